@@ -1,19 +1,19 @@
 """Single calls with their cost and outcome, for lists, timelines and exports."""
 
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 from django.db.models import QuerySet
 
 from analysis.models import Verdict
-from analysis.outcomes.kinds import Outcome
-from analysis.pricing.book import Model, PriceBook
-from analysis.pricing.cost import ZERO, Cost, price
+from analysis.outcomes.kinds import RECORD_FAULTS, Outcome
+from analysis.pricing.book import NO_MODEL, Model, PriceBook
+from analysis.pricing.cost import ZERO, Bill, Cost, price
 from ingest import table
 from ingest.call import Call
 from ingest.models import Pending, StoredCall
-from ingest.pending import bucket_of
 from ingest.values import EPOCH
 from projects.access import Refusal
 from projects.models import Project
@@ -39,22 +39,31 @@ class Explained:
 
 
 def explain(project: Project, book: PriceBook, calls: list[Call]) -> list[Explained]:
-    buckets = {bucket_of(call.started_at) for call in calls}
+    moments = sorted({call.started_at for call in calls})
     # Read before the verdicts, so that a call that is being judged right now never passes for a hit.
-    waiting = set(
-        Pending.objects.filter(project=project, background=False, bucket__in=buckets).values_list("bucket", flat=True)
-    )
-    rows = Verdict.objects.filter(call__in=[call.pk for call in calls])
+    waiting = still_pending(project, moments)
+    rows = Verdict.objects.filter(project=project, started_at__in=moments)
     verdicts = {(verdict.call_id, verdict.started_at): verdict for verdict in rows}
-    return [
-        Explained(
-            call,
-            book.model_of(call),
-            price(call, book),
-            verdicts.get((call.pk or 0, call.started_at), None if bucket_of(call.started_at) in waiting else PLAIN_HIT),
-        )
-        for call in calls
-    ]
+    items = []
+    for call in calls:
+        verdict = verdicts.get((call.pk or 0, call.started_at), None if call.started_at in waiting else PLAIN_HIT)
+        try:
+            items.append(Explained(call, book.model_of(call), price(call, book), verdict))
+        except RECORD_FAULTS:
+            items.append(Explained(call, NO_MODEL, Cost([Bill(call.model, None, [])]), verdict))
+    return items
+
+
+def still_pending(project: Project, moments: list[datetime]) -> set[datetime]:
+    if not moments:
+        return set()
+    marks = Pending.objects.filter(
+        project=project, background=False, first_at__lte=moments[-1], last_at__gte=moments[0]
+    )
+    found: set[datetime] = set()
+    for first, last in marks.values_list("first_at", "last_at"):
+        found.update(moments[bisect_left(moments, first) : bisect_right(moments, last)])
+    return found
 
 
 def page(rows: QuerySet[StoredCall], size: int, cursor: str | None) -> tuple[list[Call], str | None]:

@@ -1,37 +1,51 @@
-"""Works through a project's pending buckets, one stretch in each transaction.
+"""Works through what is pending in a project, one run of blocks in each transaction.
 
 Any step can be repeated or interrupted: what is pending is cleared in the transaction that does it.
 """
 
-import time
-from datetime import datetime
+from datetime import datetime, timedelta
+from enum import StrEnum
+from itertools import pairwise
 
-from django.db import connection, transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
 
-from analysis import rollups
+from analysis import blocks, queue, rollups
 from analysis.analyse import analyse
-from analysis.models import Alias, CacheSetting, Claim, CustomRate, Discount, Progress, Rollup, StoredTrace
+from analysis.models import Alias, Block, CacheSetting, CustomRate, Discount, Progress
 from analysis.outcomes.rules import RULES_VERSION
 from analysis.pricing import updates
 from analysis.pricing.book import PriceBook
 from ingest import pending
 from ingest.models import Pending
-from ingest.store import lock_writes
+from ingest.values import EPOCH
+from projects.locks import Lock
 from projects.models import Project
 
-ANALYSIS_LOCK = 2
-MOST_CALLS = 10_000
-MOST_BUCKETS = 3_000
-# Reading on through this many calls that are up to date is cheaper than starting again after them.
-MOST_CLEAN_CALLS = 500
+LIVE_FOR = timedelta(minutes=15)
 
-CALLS_BY_BUCKET = """
-    SELECT date_bin('15 minutes', started_at, 'epoch'), count(*) FROM (
-        SELECT started_at FROM ingest_call WHERE project_id = %s AND started_at >= %s
-        ORDER BY started_at LIMIT %s) first_calls
-    GROUP BY 1 ORDER BY 1
-"""
+
+class Lane(StrEnum):
+    """A project's lanes run side by side, so that an import or a rebuild does not hold up its live calls."""
+
+    LIVE = "live"
+    OLD = "old"
+    # Joins in with a rebuild. Any number of workers can; in the other lanes each step needs the one before.
+    HELP = "help"
+
+    def marks(self) -> QuerySet[Pending]:
+        since = timezone.now() - LIVE_FOR
+        rows = Pending.objects.filter(Q(first_at__gte=since) if self == Lane.LIVE else Q(first_at__lt=since))
+        return rows.filter(background__in=self.priorities)
+
+    @property
+    def priorities(self) -> tuple[bool, ...]:
+        return (True,) if self == Lane.HELP else (False, True)
+
+    def enter(self, project_id: int) -> bool:
+        lock = {Lane.LIVE: Lock.LIVE_CALLS, Lane.OLD: Lock.OLD_CALLS}.get(self)
+        return lock is None or lock.try_to_take(project_id)
 
 
 def price_book(project: Project) -> PriceBook:
@@ -48,17 +62,21 @@ def current_version() -> str:
     return f"rules {RULES_VERSION}, prices {updates.PACKAGE_VERSION}, update {updates.catalog_id()}"
 
 
-def behind() -> QuerySet[Project]:
-    """Projects with calls, prices or rules that are not yet in their figures."""
-    outdated = ~Q(version=current_version()) | ~Q(zone=OuterRef("timezone"))
-    return Project.objects.filter(
-        Exists(Pending.objects.filter(project=OuterRef("pk")))
-        | Exists(Progress.objects.filter(outdated, project=OuterRef("pk")))
-    )
+def outdated() -> Exists:
+    """For a query on projects: their results were made with other rules, prices or another time zone."""
+    differs = ~Q(version=current_version()) | ~Q(zone=OuterRef("timezone"))
+    return Exists(Progress.objects.filter(differs, project=OuterRef("pk")))
+
+
+def with_work(lane: Lane) -> QuerySet[Project]:
+    marked = Exists(lane.marks().filter(project=OuterRef("pk")))
+    return Project.objects.filter(marked | outdated() if lane == Lane.OLD else marked)
 
 
 def is_pending(project: Project) -> bool:
-    return behind().filter(pk=project.pk).exists()
+    """True while calls, prices or rules are not yet in the project's figures."""
+    marked = Exists(Pending.objects.filter(project=project))
+    return Project.objects.filter(marked | outdated(), pk=project.pk).exists()
 
 
 def revision(project: Project) -> int:
@@ -66,90 +84,68 @@ def revision(project: Project) -> int:
     return Progress.objects.filter(project=project).values_list("revision", flat=True).first() or 0
 
 
-def rebuild_share_done(project: Project) -> float | None:
-    """None unless a rebuild is under way."""
-    left = Pending.objects.filter(project=project, background=True).values("bucket").distinct().count()
-    progress = Progress.objects.filter(project=project).first()
-    return max(1 - left / progress.rebuild_size, 0) if left and progress and progress.rebuild_size else None
-
-
-def lock(project_id: int, wait: bool, kind: int = ANALYSIS_LOCK) -> bool:
-    function = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(%s, %s)", [kind, project_id])
-        return wait or bool(cursor.fetchone()[0])
-
-
-@transaction.atomic
 def rebuild(project: Project) -> None:
-    """Marks all history as pending. Call it in the transaction that changes a price."""
-    lock(project.pk, wait=True)  # a step under way may be adding buckets, at the old prices
-    buckets = list(Rollup.objects.filter(project=project, daily=False).values_list("start", flat=True).distinct())
-    pending.mark(project.pk, buckets, background=True)
-    Progress.objects.filter(project=project).update(rebuild_size=len(buckets))
+    """Marks all history that is not sealed. Call it in the transaction that changes a price."""
+    progress = Progress.objects.filter(project=project)
+    open_from = progress.values_list("open_from", flat=True).first() or EPOCH
+    # A mark for each block, so that workers can share them. Together they also cover blocks that are yet to be cut.
+    starts = sorted({open_from, *blocks.onwards(project.pk, open_from).values_list("start", flat=True)})
+    spans = [(start, end - timedelta.resolution) for start, end in pairwise([*starts, queue.END_OF_TIME])]
+    pending.mark(project.pk, spans, background=True)
+    progress.update(rebuild_size=len(spans))
 
 
 @transaction.atomic
 def delete_project(project: Project) -> None:
-    lock(project.pk, wait=True)
-    lock_writes(project.pk, alone=True)
+    Lock.ANALYSIS.take(project.pk)
+    Lock.WRITES.take(project.pk)
     project.delete()
 
 
-def catch_up(project_id: int, seconds: float = float("inf")) -> bool:
-    """True if time ran out first."""
-    deadline = time.monotonic() + seconds
-    while step(project_id):
-        if time.monotonic() > deadline:
-            return True
-    return False
+def catch_up(project_id: int) -> None:
+    """Does all that is pending, unless another worker is doing it."""
+    follow_settings(project_id)
+    while step(project_id, Lane.OLD) or step(project_id, Lane.LIVE):
+        pass
 
 
 @transaction.atomic
-def step(project_id: int) -> bool:
-    """False if there was nothing to do, or another worker is doing it."""
-    if not lock(project_id, wait=False) or not (project := Project.objects.filter(pk=project_id).first()):
-        return False
-    follow_settings(project)
-    waiting = Pending.objects.filter(project=project)
-    first = waiting.order_by("background", "bucket").first()
-    if first is None:
-        return False
-    from_here = waiting.filter(background__in=(True, False), bucket__gte=first.bucket)
-    dirty = set(from_here.order_by("bucket").values_list("bucket", flat=True).distinct()[:MOST_BUCKETS])
-    end = stretch_end(project_id, first.bucket, dirty)
-    # Cleared before the calls are read: a mark that is committed later stays, for the next step.
-    from_here.filter(bucket__lt=end).delete()
-    disturbed = analyse(project, price_book(project), first.bucket, end)
-    pending.mark(project_id, disturbed, first.background)
-    Progress.objects.filter(project=project).update(revision=F("revision") + 1)
-    return True
+def step(project_id: int, lane: Lane, after: datetime = EPOCH) -> datetime | None:
+    """Returns the time that it reached, or None if there was nothing for it to do.
+
+    Going on from `after` before starting over keeps a stream of late calls from starving the newest.
+    """
+    if not lane.enter(project_id):
+        return None
+    Lock.ANALYSIS.share(project_id)
+    if (progress := Progress.objects.select_related("project").filter(project_id=project_id).first()) is None:
+        return None
+    for background in lane.priorities:
+        marks = lane.marks().filter(project_id=project_id, background=background)
+        for start in dict.fromkeys((after, EPOCH)):
+            if run := queue.claim(project_id, marks, start, progress.open_from):
+                # Prices and the seal are read after the marks are taken, like the calls.
+                project = Project.objects.get(pk=project_id)
+                analyse(project, progress, price_book(project), run)
+                return run.end
+    return None
 
 
-def stretch_end(project_id: int, start: datetime, dirty: set[datetime]) -> datetime:
-    with connection.cursor() as cursor:
-        cursor.execute(CALLS_BY_BUCKET, [project_id, start, MOST_CALLS])
-        counts = cursor.fetchall()
-    last, clean = start, 0
-    for bucket, calls in counts:
-        clean = 0 if bucket in dirty else clean + calls
-        if clean > MOST_CLEAN_CALLS:
-            break
-        last = bucket
-    return last + pending.BUCKET
-
-
-def follow_settings(project: Project) -> None:
-    version = current_version()
-    progress, _ = Progress.objects.get_or_create(
-        project=project, defaults={"version": version, "zone": project.timezone}
-    )
-    if progress.zone != project.timezone:
-        rollups.change_zone(project.pk, project.zone)
-        Progress.objects.filter(project=project).update(zone=project.timezone)
-    if progress.version != version:
-        # Other rules may have kept their traces in another form.
-        StoredTrace.objects.filter(project=project).delete()
-        Claim.objects.filter(project=project).delete()
+@transaction.atomic
+def follow_settings(project_id: int) -> None:
+    never_analysed = ~Exists(Progress.objects.filter(project=OuterRef("pk")))
+    waiting = Project.objects.filter(outdated() | never_analysed, pk=project_id)
+    if not waiting.exists():
+        return
+    Lock.ANALYSIS.take(project_id)
+    if (project := waiting.first()) is None:
+        return
+    now = {"version": current_version(), "zone": project.timezone}
+    progress, is_new = Progress.objects.get_or_create(project=project, defaults=now)
+    if is_new:
+        Block.objects.create(project=project, start=EPOCH)
+    if progress.zone != now["zone"]:
+        rollups.change_zone(project_id, project.zone)
+    if progress.version != now["version"]:
         rebuild(project)
-        Progress.objects.filter(project=project).update(version=version)
+    Progress.objects.filter(project=project).update(revision=progress.revision + 1, **now)

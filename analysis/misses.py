@@ -1,43 +1,57 @@
-"""Where misses cluster. These read the verdicts of misses, a few percent of all calls."""
+"""Where misses cluster: by idle time, by what changed, and by hour of the week."""
 
 from collections import defaultdict
 from decimal import Decimal
 
-from django.contrib.postgres.fields import ArrayField
-from django.db.models import Count, DateTimeField, F, FloatField, Func, IntegerField, Sum, Value
-from django.db.models.functions import Cast
-
+from analysis import rollups, sums
 from analysis.selection import Selection
+from analysis.tally import gap_range
+from analysis.totals import Totals
 from ingest.call import Call
 from ingest.models import StoredCall
-from ingest.pending import BUCKET
 from ingest.table import load
-from ingest.values import EPOCH
 
-# Seconds. The two common TTLs are among them.
-GAP_EDGES = [10, 30, 60, 120, 300, 360, 600, 900, 1800, 3600, 7200, 14400, 43200, 86400]
+MOST_CHANGES = 10
 
 
-def by_gap(selection: Selection) -> dict[tuple[str, int], Decimal]:
-    """Dollars lost for each outcome and range of idle time. Range n ends at GAP_EDGES[n], inclusive."""
-    edges = Cast(Value([edge + 1e-7 for edge in GAP_EDGES]), ArrayField(FloatField()))
-    gap = Func(F("gap_seconds"), edges, function="width_bucket", output_field=IntegerField())
-    rows = selection.misses().exclude(gap_seconds=None).values("outcome", gap=gap).annotate(usd=Sum("missed_usd"))
-    return {(row["outcome"], row["gap"]): row["usd"] for row in rows}
+class Clusters:
+    """A whole project's days come from rollups. The rest, and any filtered view, comes from the misses' verdicts."""
 
+    def __init__(self, selection: Selection) -> None:
+        self.losses: dict[str, dict[tuple[str, str], Totals]] = defaultdict(lambda: defaultdict(Totals))
+        rest = [selection]
+        if not selection.dimensions() and not selection.tag and sums.rollup_zone(selection.project) == selection.zone:
+            rows, rest = sums.covering(selection, "month")
+            traits = rows.filter(shape__in=(rollups.GAP, rollups.CHANGED, rollups.HOUR), tag="")
+            for (shape, *key), totals in sums.sum_rows(traits, ("shape", "outcome", "value")).items():
+                self.losses[shape][tuple(key)] += totals  # type: ignore[index]
+        for part in rest:
+            self.add_verdicts(part)
 
-def by_change(selection: Selection) -> list[tuple[str, int, Decimal]]:
-    rows = selection.misses().exclude(changed=None).values("changed").annotate(n=Count("pk"), usd=Sum("missed_usd"))
-    return [(row["changed"] or "", row["n"], row["usd"]) for row in rows.order_by("-usd")[:10]]
+    def add_verdicts(self, selection: Selection) -> None:
+        rows = selection.misses().values_list("started_at", "outcome", "gap_seconds", "changed", "missed_usd")
+        for started_at, outcome, gap, changed, usd in rows:
+            for shape, value in rollups.miss_traits(started_at.astimezone(selection.zone), gap_range(gap), changed):
+                totals = self.losses[shape][outcome, value]
+                totals.calls += 1
+                totals.lost_usd += usd
 
+    def whatever_the_outcome(self, shape: str) -> dict[str, Totals]:
+        found: dict[str, Totals] = defaultdict(Totals)
+        for (_, value), totals in self.losses[shape].items():
+            found[value] += totals
+        return found
 
-def by_weekday_and_hour(selection: Selection) -> dict[tuple[int, int], Decimal]:
-    lost: dict[tuple[int, int], Decimal] = defaultdict(Decimal)
-    quarter = Func(Value(BUCKET), F("started_at"), Value(EPOCH), function="date_bin", output_field=DateTimeField())
-    for row in selection.misses().values(start=quarter).annotate(usd=Sum("missed_usd")):
-        local = row["start"].astimezone(selection.zone)
-        lost[local.weekday(), local.hour] += row["usd"]
-    return lost
+    def by_gap(self) -> dict[tuple[str, int], Decimal]:
+        return {(outcome, int(gap)): totals.lost_usd for (outcome, gap), totals in self.losses[rollups.GAP].items()}
+
+    def by_change(self) -> list[tuple[str, int, Decimal]]:
+        rows = [(name, t.calls, t.lost_usd) for name, t in self.whatever_the_outcome(rollups.CHANGED).items()]
+        return sorted(rows, key=lambda row: (-row[2], row[0]))[:MOST_CHANGES]
+
+    def by_weekday_and_hour(self) -> dict[tuple[int, int], Decimal]:
+        hours = {tuple(value.split()): totals for value, totals in self.whatever_the_outcome(rollups.HOUR).items()}
+        return {(int(weekday), int(hour)): totals.lost_usd for (weekday, hour), totals in hours.items()}
 
 
 def dearest(selection: Selection, count: int) -> list[Call]:

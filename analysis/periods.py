@@ -4,7 +4,15 @@ from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Literal
 
+from ingest.values import EPOCH
+
 Interval = Literal["hour", "day", "month"]
+# The finest sums. Every time zone's days are made of whole ones.
+QUARTER = timedelta(minutes=15)
+
+
+def quarter_of(moment: datetime) -> datetime:
+    return EPOCH + (moment - EPOCH) // QUARTER * QUARTER
 
 
 def midnight(day: date, zone: tzinfo) -> datetime:

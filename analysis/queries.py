@@ -1,32 +1,22 @@
-"""The one query layer for sums. Pages and the API read nothing else.
-
-A range is answered from daily rollups for its whole days, from quarters for the rest, and from the
-calls themselves only for an end that falls inside a quarter.
-"""
+"""The one query layer for sums. Pages and the API read nothing else."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Max, Min, Q, Sum
+from django.db.models import Min
 
 from analysis import periods
-from analysis.explained import explain
-from analysis.jobs import price_book
-from analysis.models import Progress, Rollup
+from analysis.models import Block, Rollup
 from analysis.outcomes.kinds import LOST
-from analysis.periods import Interval
-from analysis.rollups import Tally
+from analysis.periods import QUARTER, Interval, quarter_of
 from analysis.selection import Selection
-from analysis.totals import MEASURES, Totals
-from ingest import table
-from ingest.models import StoredCall
-from ingest.pending import BUCKET, bucket_of
+from analysis.sums import Grain, grouped, rollup_zone
+from analysis.totals import Totals, add_up
+from ingest.models import KnownName
+from ingest.values import EPOCH
 from projects.models import Project
-
-Groups = dict[tuple[Any, ...], Totals]
 
 
 @dataclass
@@ -56,9 +46,9 @@ def summary(selection: Selection) -> Summary:
     return summaries(selection).get((), Summary())
 
 
-def summaries(selection: Selection, *by: str, quarters: bool = False) -> dict[tuple[Any, ...], Summary]:
+def summaries(selection: Selection, *by: str) -> dict[tuple[Any, ...], Summary]:
     found: dict[tuple[Any, ...], Summary] = defaultdict(Summary)
-    for (*key, outcome), totals in grouped(selection, (*by, "outcome"), quarters).items():
+    for (*key, outcome), totals in grouped(selection, (*by, "outcome")).items():
         found[tuple(key)].add(outcome, totals)
     return dict(found)
 
@@ -80,98 +70,61 @@ def ranked(groups: dict[str, Totals], most: int, rest: str) -> list[tuple[str, T
 
 def releases(project: Project) -> list[tuple[datetime, str, str]]:
     """The day on which each app's each release first made a call, oldest first."""
-    rows = Rollup.objects.filter(project=project, daily=True, tag="").exclude(release="")
+    rows = Rollup.objects.filter(project=project, shape="release", tag="", monthly=False).exclude(release="")
     return sorted(rows.values("app", "release").annotate(first=Min("start")).values_list("first", "app", "release"))
 
 
 def by_tag(selection: Selection, tag: str) -> dict[str, Totals]:
     """Calls without the tag are under "", so that the rows add up to the total."""
-    rows = {value: totals for (value,), totals in grouped(selection, ("tag_value",), tag=tag).items()}
-    rest = summary(selection).total
-    for totals in rows.values():
-        rest += Totals(*(-getattr(totals, name) for name in MEASURES))
+    rows = {value: totals for (value,), totals in grouped(selection, ("value",), tag=tag).items()}
+    rest = summary(selection).total + -add_up(list(rows.values()))
     return rows | ({"": rest} if rest.calls else {})
+
+
+def grain_for(selection: Selection, interval: Interval) -> Grain:
+    """Days and months are summed in the project's zone, and are other days and months elsewhere."""
+    return interval if interval != "hour" and rollup_zone(selection.project) == selection.zone else "quarter"
 
 
 def series(selection: Selection, interval: Interval) -> dict[datetime, Summary]:
     """In time order, and only for intervals that have calls."""
+    grain = grain_for(selection, interval)
+    if interval == "month" and grain == "quarter":
+        return month_by_month(selection)
     found: dict[datetime, Summary] = defaultdict(Summary)
-    for (start, outcome), totals in grouped(selection, ("start", "outcome"), interval == "hour").items():
+    for (start, outcome), totals in grouped(selection, ("start", "outcome"), grain).items():
         found[periods.floor(start, interval, selection.zone)].add(outcome, totals)
     return dict(sorted(found.items()))
 
 
-def extent(project: Project) -> tuple[datetime, datetime] | None:
-    """From the start of the first call's quarter to the end of the last call's."""
-    found = Rollup.objects.filter(project=project, daily=False).aggregate(first=Min("start"), last=Max("start"))
-    return (found["first"], found["last"] + BUCKET) if found["first"] else None
+def month_by_month(selection: Selection) -> dict[datetime, Summary]:
+    """Another zone's month is still mostly whole days of the project's."""
+    first, last = extent(selection.project) or (EPOCH, EPOCH)
+    first, last, found = max(first, selection.start or first), min(last, selection.end or last), {}
+    for start in periods.starts(first, last, "month", selection.zone):
+        end = periods.following(start, "month", selection.zone)
+        if (month := summary(replace(selection, start=max(start, first), end=min(end, last)))).total.calls:
+            found[start] = month
+    return found
 
 
 def first_call_at(project: Project) -> datetime | None:
     return (
-        StoredCall.objects.filter(project=project).order_by("started_at").values_list("started_at", flat=True).first()
+        Block.objects.filter(project=project, calls__gt=0).order_by("start").values_list("first_at", flat=True).first()
     )
 
 
+def extent(project: Project) -> tuple[datetime, datetime] | None:
+    """From the start of the first call's quarter to the end of the last call's."""
+    last = Block.objects.filter(project=project, calls__gt=0).order_by("start").values_list("last_at", flat=True).last()
+    first = first_call_at(project)
+    return (quarter_of(first), quarter_of(last) + QUARTER) if first and last else None
+
+
 def values_of(project: Project, dimension: str, most: int = 200) -> list[str]:
-    rows = Rollup.objects.filter(project=project, daily=True).exclude(**{dimension: ""})
-    return list(rows.order_by(dimension).values_list(dimension, flat=True).distinct()[:most])
-
-
-def grouped(selection: Selection, by: tuple[str, ...], quarters: bool = False, tag: str = "") -> Groups:
-    filters = selection.dimensions() | {"tag": tag}
-    if selection.tag:
-        filters["tag"], filters["tag_value"] = selection.tag
-    start = selection.start and bucket_of(selection.start + BUCKET - BUCKET.resolution)
-    end = selection.end and bucket_of(selection.end)
-
-    found: Groups = defaultdict(Totals)
-    rows = Rollup.objects.filter(covering(replace(selection, start=start, end=end), quarters), **filters)
-    sums = {f"sum_{name}": Sum(name) for name in MEASURES}
-    for row in rows.values(*by).annotate(**sums).values_list(*by, *sums):
-        found[row[: len(by)]] += Totals(*row[len(by) :])
-    for edge in ragged_edges(selection, start, end):
-        for key, totals in tally_calls(edge).rows().items():
-            if all(getattr(key, name) == value for name, value in filters.items()):
-                found[tuple(getattr(key, name) for name in by)] += totals
-    return dict(found)
-
-
-def covering(selection: Selection, quarters: bool) -> Q:
-    zone, start, end = selection.zone, selection.start, selection.end
-    by_quarter = Q(daily=False) & selection.during("start")
-    if quarters or not Progress.objects.filter(project=selection.project, zone=zone.key).exists():
-        return by_quarter
-    first_day = start and periods.floor(start, "day", zone)
-    if first_day and first_day != start:
-        first_day = periods.following(first_day, "day", zone)
-    last_day = end and periods.floor(end, "day", zone)
-    if first_day and last_day and first_day >= last_day:
-        return by_quarter
-    rows = Q(daily=True) & replace(selection, start=first_day, end=last_day).during("start")
-    if first_day != start:
-        rows |= Q(daily=False) & replace(selection, end=first_day).during("start")
-    if last_day != end:
-        rows |= Q(daily=False) & replace(selection, start=last_day).during("start")
-    return rows
-
-
-def ragged_edges(selection: Selection, start: datetime | None, end: datetime | None) -> Iterator[Selection]:
-    if start and end and start > end:
-        yield selection
-        return
-    if start != selection.start:
-        yield replace(selection, end=start)
-    if end != selection.end:
-        yield replace(selection, start=end)
-
-
-def tally_calls(selection: Selection) -> Tally:
-    tally, book = Tally(), price_book(selection.project)
-    for calls in table.pages(selection.calls()):
-        for item in explain(selection.project, book, calls):
-            if v := item.verdict:
-                totals = tally.row_for(item.call, item.model, v.outcome)
-                totals.add_call(item.call, item.cost)
-                totals.add_verdict(v.outcome, v.missed_tokens, v.missed_usd, v.unread_tokens, v.unread_usd)
-    return tally
+    """The project's apps, models, releases or tags."""
+    if dimension != "release":
+        names = KnownName.objects.filter(project=project, kind=dimension)
+        return list(names.order_by("value").values_list("value", flat=True)[:most])
+    rows = Rollup.objects.filter(project=project, shape="release", tag="", monthly=True).exclude(release="")
+    return list(rows.order_by("release").values_list("release", flat=True).distinct()[:most])

@@ -1,86 +1,131 @@
-"""Sums calls by quarter of an hour, and quarters by day."""
+"""Keeps sums by day and by month in step with the blocks, by adding what has changed."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from operator import attrgetter
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from django.db import connection
 
-from analysis import periods
-from analysis.models import Rollup
-from analysis.pricing.book import Model
-from analysis.totals import MEASURES, Totals
-from ingest.call import Call
-from ingest.pending import bucket_of
-from ingest.table import copy_into
+from analysis import blocks, periods
+from analysis.models import Block, Rollup
+from analysis.outcomes.kinds import LOST
+from analysis.tally import Group
+from analysis.totals import MEASURES, Totals, add_up
+from ingest.table import as_json, column_types
+
+DIMENSIONS = ("app", "provider", "model", "release", "outcome")
+# Every call is counted once in each shape. A query reads the first that has the dimensions it needs.
+SHAPES = {
+    "outcome": ("outcome",),
+    "model": ("provider", "model"),
+    "release": ("app", "release"),
+    "app": ("app", "outcome"),
+    "all": DIMENSIONS,
+}
+TAG_SHAPES = {"tag": (), "tag, all": DIMENSIONS}
+# Shapes that count only misses, by outcome and one of their traits.
+GAP, CHANGED, HOUR = "gap", "changed", "hour"
+BLOCKS_AT_ONCE = 16
 
 
-class RollupKey(NamedTuple):
-    start: datetime
-    app: str
-    provider: str
-    model: str
-    release: str
-    outcome: str
-    tag: str
-    tag_value: str
+class RowKey(NamedTuple):
+    shape: str
+    tag: str = ""
+    # Of the tag, or of the misses' trait.
+    value: str = ""
+    app: str = ""
+    provider: str = ""
+    model: str = ""
+    release: str = ""
+    outcome: str = ""
 
 
-DIMENSIONS = ", ".join(RollupKey._fields[1:])
-SUM_DAYS = f"""
-    INSERT INTO analysis_rollup (project_id, daily, start, {DIMENSIONS}, {", ".join(MEASURES)})
-    SELECT %(project)s, true, day.start, {DIMENSIONS}, {", ".join(f"sum({name})" for name in MEASURES)}
-    FROM unnest(%(starts)s::timestamptz[], %(ends)s::timestamptz[]) AS day (start, stop), LATERAL (
-        SELECT * FROM analysis_rollup
-        WHERE project_id = %(project)s AND NOT daily AND start >= day.start AND start < day.stop OFFSET 0
-    ) quarter
-    GROUP BY day.start, {DIMENSIONS}
+COLUMNS = ("monthly", "start", *RowKey._fields, *MEASURES)
+ADD = f"""
+    INSERT INTO analysis_rollup AS old (project_id, digest, {", ".join(COLUMNS)})
+    SELECT %s, md5(jsonb_build_array({", ".join(RowKey._fields)})::text)::uuid, * FROM (
+        SELECT {", ".join(f"row[{n}]::{column_types(Rollup)[name]} AS {name}" for n, name in enumerate(COLUMNS, 1))}
+        FROM json_to_recordset(%s) AS sent (row text[])) changes
+    ON CONFLICT (project_id, shape, tag, monthly, start, digest)
+    DO UPDATE SET {", ".join(f"{name} = old.{name} + excluded.{name}" for name in MEASURES)}
+    RETURNING shape, tag, start, calls
 """
 
 
-class Tally:
-    """Calls are first summed by their whole set of tags, so that each is added only once."""
-
-    def __init__(self) -> None:
-        self.groups: dict[tuple[object, ...], Totals] = defaultdict(Totals)
-
-    def row_for(self, call: Call, model: Model, outcome: str) -> Totals:
-        tags = tuple(call.tags.items()) if call.tags else ()
-        bucket = bucket_of(call.started_at)
-        return self.groups[bucket, call.app, model.provider or "", call.model, call.release or "", outcome, tags]
-
-    def rows(self) -> dict[RollupKey, Totals]:
-        rows: dict[RollupKey, Totals] = defaultdict(Totals)
-        for (*key, tags), totals in self.groups.items():
-            for tag in (("", ""), *tags):  # type: ignore[misc]
-                rows[RollupKey(*key, *tag)] += totals  # type: ignore[arg-type]
-        return rows
+def miss_traits(local: datetime, gap_range: int | None, changed: str | None) -> Iterator[tuple[str, str]]:
+    yield HOUR, f"{local.weekday()} {local.hour}"
+    if gap_range is not None:
+        yield GAP, str(gap_range)
+    if changed:
+        yield CHANGED, changed
 
 
-def save(project_id: int, start: datetime, end: datetime, tally: Tally, zone: ZoneInfo) -> None:
-    old = Rollup.objects.filter(project_id=project_id, daily=False, start__gte=start, start__lt=end)
-    rows = tally.rows()
-    quarters = {*old.values_list("start", flat=True).distinct(), *(key.start for key in rows)}
-    old.delete()
-    measures = attrgetter(*MEASURES)
-    columns = ("daily", *RollupKey._fields, *MEASURES)
-    copy_into(Rollup, project_id, columns, ((False, *key, *measures(totals)) for key, totals in rows.items()))
-    sum_days(project_id, quarters, zone)
+def rows_for(group: Group) -> list[RowKey]:
+    def key(shape: str, kept: tuple[str, ...], tag: tuple[str, ...] = ()) -> RowKey:
+        return RowKey(shape, *tag, **{name: getattr(group, name) for name in kept})
+
+    untagged = [key(*shape) for shape in SHAPES.items()]
+    return untagged + [key(*shape, tag) for shape in TAG_SHAPES.items() for tag in group.tags]
 
 
-def sum_days(project_id: int, quarters: Iterable[datetime], zone: ZoneInfo) -> None:
-    # Days are cut here and not by PostgreSQL, whose copy of the time zone rules may differ.
-    starts = sorted({periods.floor(quarter, "day", zone) for quarter in quarters})
-    ends = [periods.following(start, "day", zone) for start in starts]
-    Rollup.objects.filter(project_id=project_id, daily=True, start__in=starts).delete()
+class Changes:
+    def __init__(self, zone: ZoneInfo) -> None:
+        self.zone = zone
+        self.groups: dict[datetime, dict[Group, list[Totals]]] = defaultdict(lambda: defaultdict(list))
+        self.rows: dict[tuple[datetime, RowKey], list[Totals]] = defaultdict(list)
+
+    def add(self, quarter: datetime, groups: Iterable[tuple[Group, Totals]]) -> None:
+        day, local = periods.floor(quarter, "day", self.zone), quarter.astimezone(self.zone)
+        of_day = self.groups[day]
+        for group, totals in groups:
+            if group.outcome in LOST:
+                loss = Totals(calls=totals.calls, lost_usd=totals.lost_usd)
+                for shape, value in miss_traits(local, group.gap_range, group.changed):
+                    self.rows[day, RowKey(shape, value=value, outcome=group.outcome)].append(loss)
+                group = Group(group.app, group.provider, group.model, group.release, group.outcome, group.tags)
+            of_day[group].append(totals)
+
+    def add_packed(self, quarter: datetime, groups: bytes, negated: bool = False) -> None:
+        decoded = ((group, blocks.decode_totals(raw)) for group, raw in blocks.decode_groups(groups))
+        self.add(quarter, ((group, -totals) for group, totals in decoded) if negated else decoded)
+
+    def by_day(self) -> dict[tuple[datetime, RowKey], Totals]:
+        keys: dict[Group, list[RowKey]] = {}
+        for day, groups in self.groups.items():
+            for group, parts in groups.items():
+                if (change := add_up(parts)) != Totals():
+                    for key in keys.get(group) or keys.setdefault(group, rows_for(group)):
+                        self.rows[day, key].append(change)
+        return {key: change for key, parts in self.rows.items() if (change := add_up(parts)) != Totals()}
+
+    def as_rows(self) -> str:
+        days, months = self.by_day(), defaultdict(list)
+        month_of = {day: periods.floor(day, "month", self.zone) for day in self.groups}
+        for (day, key), change in days.items():
+            months[month_of[day], key].append(change)
+        rows = [(False, day, *key, *change.values) for (day, key), change in days.items()]
+        rows += [(True, month, *key, *add_up(parts).values) for (month, key), parts in months.items()]
+        return as_json([{"row": row} for row in rows])
+
+
+def apply(project_id: int, rows: str) -> None:
+    """`rows` is from Changes.as_rows. Only one transaction at a time may do this for a project."""
     with connection.cursor() as cursor:
-        cursor.execute(SUM_DAYS, {"project": project_id, "starts": starts, "ends": ends})
+        cursor.execute(f"WITH added AS ({ADD}) SELECT DISTINCT * FROM added WHERE calls = 0", [project_id, rows])
+        for shape, tag, start, _ in cursor.fetchall():
+            which = {"shape": shape, "tag": tag, "monthly__in": (False, True), "start": start}
+            Rollup.objects.filter(project_id=project_id, calls=0, **which).delete()
 
 
 def change_zone(project_id: int, zone: ZoneInfo) -> None:
-    rows = Rollup.objects.filter(project_id=project_id)
-    rows.filter(daily=True).delete()
-    sum_days(project_id, rows.values_list("start", flat=True).distinct(), zone)
+    Rollup.objects.filter(project_id=project_id).delete()
+    rows = Block.objects.filter(project_id=project_id).order_by("start")
+    pks = list(rows.values_list("pk", flat=True))
+    for first in range(0, len(pks), BLOCKS_AT_ONCE):
+        changes = Changes(zone)
+        for packed in rows.filter(pk__in=pks[first : first + BLOCKS_AT_ONCE]).values_list("figures", flat=True):
+            for quarter, groups in blocks.quarters_in(packed).items():
+                changes.add_packed(quarter, groups)
+        apply(project_id, changes.as_rows())

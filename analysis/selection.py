@@ -43,7 +43,9 @@ class Selection:
         rows = StoredCall.objects.filter(self.during("started_at"), self.call_filters())
         if conversation:
             rows = rows.filter(conversation=conversation)
-        verdicts = Verdict.objects.filter(self.during("started_at"), call=OuterRef("pk"))
+        verdicts = Verdict.objects.filter(
+            self.during("started_at"), started_at=OuterRef("started_at"), call=OuterRef("pk")
+        )
         if outcome == Outcome.HIT:
             return rows.filter(~Exists(verdicts.exclude(outcome=Outcome.HIT)))
         if outcome == UNREAD:

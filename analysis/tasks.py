@@ -1,18 +1,33 @@
-from celery import shared_task
+import threading
+import time
+from collections import defaultdict
+from datetime import datetime
 
-from analysis import jobs, studies
+from celery import shared_task
+from django.utils import timezone
+
+from analysis import jobs, retention, status, studies
+from analysis.jobs import Lane
+from ingest.values import EPOCH
+from projects.models import Project
 
 # A turn is short, so that one project's backlog cannot keep a worker from the others.
 TURN_SECONDS = 2
+
+# More threads of one process on the same work would only compete for the interpreter.
+in_this_process: dict[tuple[int, str], threading.Lock] = defaultdict(threading.Lock)
 
 
 @shared_task
 def sweep() -> None:
     """Beat runs this every second. Ingest never talks to the broker, so it works while that is down."""
-    for project_id in jobs.behind().values_list("pk", flat=True):
-        catch_up.apply_async([project_id], expires=30)
+    for lane in Lane:
+        for project_id in jobs.with_work(lane).values_list("pk", flat=True):
+            catch_up.apply_async([project_id, lane], expires=30)
     for study_id in studies.claim_waiting():
         run_study.delay(study_id)
+    status.note_worker_alive()
+    status.note_finished_rebuilds()
 
 
 @shared_task
@@ -21,6 +36,27 @@ def run_study(study_id: int) -> None:
 
 
 @shared_task
-def catch_up(project_id: int) -> None:
-    if jobs.catch_up(project_id, TURN_SECONDS):
-        catch_up.apply_async([project_id], expires=30)
+def catch_up(project_id: int, lane: str = Lane.OLD, after: datetime = EPOCH) -> None:
+    if not (place := in_this_process[project_id, lane]).acquire(blocking=False):
+        return
+    try:
+        jobs.follow_settings(project_id)
+        deadline = time.monotonic() + TURN_SECONDS
+        while (reached := jobs.step(project_id, Lane(lane), after)) and time.monotonic() < deadline:
+            after = reached
+    finally:
+        place.release()
+    if reached:
+        catch_up.apply_async([project_id, lane, reached], expires=30)
+
+
+@shared_task
+def apply_retention() -> None:
+    for project_id in Project.objects.exclude(retention_days=None, sealed_before=None).values_list("pk", flat=True):
+        retain.apply_async([project_id], expires=30)
+
+
+@shared_task
+def retain(project_id: int) -> None:
+    if retention.advance(project_id, timezone.now()):
+        retain.apply_async([project_id], expires=30)

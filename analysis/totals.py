@@ -1,11 +1,14 @@
 """The sums that rollups keep, and every figure that is derived from them."""
 
-from dataclasses import dataclass, fields, replace
 from decimal import Decimal
-from typing import Self
+from operator import add, neg
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from analysis.outcomes.kinds import LOST, Outcome
-from analysis.pricing.cost import ZERO, Cost
+from analysis.pricing.charge import Charge
+from analysis.pricing.cost import ZERO
 from ingest.call import Call
 
 
@@ -13,12 +16,11 @@ def hit_rate(read: int, prompt: int) -> float | None:
     return read / prompt if prompt else None
 
 
-@dataclass(slots=True)
-class Totals:
+class Totals(Struct, array_like=True, omit_defaults=True, gc=False):
+    """Stored by position, so a new field goes last."""
+
     calls: int = 0
     reading_calls: int = 0
-    unpriced_calls: int = 0
-    no_read_rate_calls: int = 0
     fresh: int = 0
     read: int = 0
     write: int = 0
@@ -27,55 +29,52 @@ class Totals:
     read_usd: Decimal = ZERO
     write_usd: Decimal = ZERO
     output_usd: Decimal = ZERO
-    fee_usd: Decimal = ZERO
     read_discount_usd: Decimal = ZERO
     write_premium_usd: Decimal = ZERO
+    timed_calls: int = 0
+    first_token_ms: int = 0
+    unread_tokens: int = 0
+    unread_usd: Decimal = ZERO
     lost_tokens: int = 0
     lost_usd: Decimal = ZERO
     compaction_usd: Decimal = ZERO
-    unread_tokens: int = 0
-    unread_usd: Decimal = ZERO
+    unpriced_calls: int = 0
+    no_read_rate_calls: int = 0
+    fee_usd: Decimal = ZERO
     # Calls whose provider stated what it billed: that sum, and our own for the same calls.
     billed_calls: int = 0
     billed_usd: Decimal = ZERO
     billed_cost_usd: Decimal = ZERO
-    timed_calls: int = 0
-    first_token_ms: int = 0
     # Warm-ups and pings: how many, their cost, and the write premium that they spared later calls.
     warming_calls: int = 0
     warming_usd: Decimal = ZERO
     rescued_usd: Decimal = ZERO
 
-    def add_call(self, call: Call, cost: Cost) -> None:
+    def add_call(self, call: Call, charge: Charge) -> None:
         self.calls += 1
         self.reading_calls += call.read > 0
-        self.unpriced_calls += cost.unpriced
-        self.no_read_rate_calls += cost.lacks_read_rate
         self.fresh += call.fresh
         self.read += call.read
-        self.write += call.write
         self.output += call.output
-        for line in cost.lines:
-            usd = line.usd
-            if line.kind == "read":
-                self.read_usd += usd
-                self.read_discount_usd += line.uncached_usd - usd
-            elif line.kind == "write":
-                self.write_usd += usd
-                self.write_premium_usd += usd - line.uncached_usd
-            elif line.kind == "fresh":
-                self.fresh_usd += usd
-            elif line.kind == "output":
-                self.output_usd += usd
-            else:
-                self.fee_usd += usd
+        self.fresh_usd += charge.fresh
+        self.read_usd += charge.read
+        self.output_usd += charge.output
+        self.read_discount_usd += charge.read_discount
+        if call.write:
+            self.write += call.write
+            self.write_usd += charge.write
+            self.write_premium_usd += charge.write_premium
+        if charge.unpriced or charge.lacks_read_rate or charge.fee:
+            self.unpriced_calls += charge.unpriced
+            self.no_read_rate_calls += charge.lacks_read_rate
+            self.fee_usd += charge.fee
         if call.billed_usd is not None:
             self.billed_calls += 1
             self.billed_usd += call.billed_usd
-            self.billed_cost_usd += cost.usd or 0
+            self.billed_cost_usd += charge.usd
         if call.kind:
             self.warming_calls += 1
-            self.warming_usd += cost.usd or 0
+            self.warming_usd += charge.usd
         if call.first_token_ms is not None:
             self.timed_calls += 1
             self.first_token_ms += call.first_token_ms
@@ -89,13 +88,15 @@ class Totals:
         self.unread_tokens += unread
         self.unread_usd += unread_usd
 
-    def __iadd__(self, other: "Totals") -> Self:
-        for name in MEASURES:
-            setattr(self, name, getattr(self, name) + getattr(other, name))
-        return self
-
     def __add__(self, other: "Totals") -> "Totals":
-        return replace(self).__iadd__(other)
+        return Totals(*map(add, astuple(self), astuple(other)))
+
+    def __neg__(self) -> "Totals":
+        return Totals(*map(neg, astuple(self)))
+
+    @property
+    def values(self) -> tuple[int | Decimal, ...]:
+        return astuple(self)
 
     @property
     def prompt(self) -> int:
@@ -130,4 +131,8 @@ class Totals:
         return self.first_token_ms / self.timed_calls if self.timed_calls else None
 
 
-MEASURES = [field.name for field in fields(Totals)]
+MEASURES = Totals.__struct_fields__
+
+
+def add_up(parts: list[Totals]) -> Totals:
+    return parts[0] if len(parts) == 1 else Totals(*map(sum, zip(*map(astuple, parts), strict=True)))

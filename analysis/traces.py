@@ -1,107 +1,119 @@
 """Judges a stretch of time from the traces stored before it, and finds what its results disturb.
 
-A later bucket is out of date if a trace that it looked at has changed. An earlier one is, if one of
+A later block is out of date if a trace that it looked at has changed. An earlier one is, if one of
 its writes has gained or lost a reader.
 """
 
 import hashlib
+import logging
 from collections import defaultdict
-from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import groupby
-from uuid import UUID
+from functools import cache
 
 import msgspec
 from django.db import connection
 
 from analysis.models import Claim, StoredTrace
 from analysis.outcomes import rules
-from analysis.outcomes.kinds import Judgement
+from analysis.outcomes.kinds import FAILED, RECORD_FAULTS, Judgement
 from analysis.outcomes.memory import Key, Memory, Trace
 from analysis.outcomes.turn import Turn
-from ingest.pending import bucket_of
-from ingest.table import copy_into
+from analysis.rewriting import rewrite
+from ingest.table import as_json
 
 LATEST_BEFORE = """
-    SELECT wanted, latest.state FROM unnest(%s::uuid[]) wanted, LATERAL (
-        SELECT state FROM analysis_storedtrace WHERE key = wanted AND bucket < %s
-        ORDER BY bucket DESC LIMIT 1) latest
+    SELECT wanted::bigint, latest.state FROM json_array_elements_text(%s) wanted, LATERAL (
+        SELECT state FROM analysis_storedtrace WHERE key = wanted::bigint AND at < %s
+        ORDER BY at DESC LIMIT 1) latest
 """
 NEXT_USES = """
-    SELECT DISTINCT next.bucket FROM unnest(%s::uuid[]) wanted, LATERAL (
-        SELECT bucket FROM analysis_storedtrace WHERE key = wanted AND bucket >= %s
-        ORDER BY bucket LIMIT 1) next
+    SELECT DISTINCT next.at FROM json_array_elements_text(%s) wanted, LATERAL (
+        SELECT at FROM analysis_storedtrace WHERE key = wanted::bigint AND at >= %s
+        ORDER BY at LIMIT 1) next
 """
 
+logger = logging.getLogger(__name__)
 encode = msgspec.msgpack.Encoder().encode
 decode = msgspec.msgpack.Decoder(Trace).decode
 
 
-@dataclass
 class Stretch:
-    project_id: int
-    start: datetime
-    end: datetime
-    traces: list[tuple[UUID, datetime, bytes]] = field(default_factory=list)
-    claims: dict[tuple[datetime, datetime, int], int] = field(default_factory=dict)
-    # For each call that wrote: how far into its prompt any later call has read.
-    reach: dict[int, int] = field(default_factory=lambda: defaultdict(int))
-    digests: dict[Key, UUID] = field(default_factory=dict)
+    def __init__(self, project_id: int, start: datetime, end: datetime) -> None:
+        self.project_id, self.start, self.end = project_id, start, end
+        self.digest = cache(self.digest_of)
+        # The stored states that the results depend on. Empty where there was none.
+        self.inputs: dict[int, bytes] = {}
+        self.traces: list[tuple[datetime, int, bytes]] = []
+        self.claims: dict[tuple[datetime, int, datetime], int] = {}
+        # For each call that wrote: how far into its prompt any later call has read.
+        self.reach: dict[int, int] = defaultdict(int)
+        self.changed_keys: list[int] = []
+        self.looked_elsewhere = False
 
-    def digest(self, key: Key) -> UUID:
-        if key not in self.digests:
-            self.digests[key] = UUID(bytes=hashlib.blake2b(encode((self.project_id, key)), digest_size=16).digest())
-        return self.digests[key]
+    def digest_of(self, key: Key) -> int:
+        return int.from_bytes(hashlib.blake2b(encode((self.project_id, key)), digest_size=8).digest(), signed=True)
+
+    def states_before(self, digests: list[int]) -> dict[int, bytes]:
+        with connection.cursor() as cursor:
+            cursor.execute(LATEST_BEFORE, [as_json(digests), self.start])
+            return dict.fromkeys(digests, b"") | dict(cursor.fetchall())
 
     def load(self, keys: list[Key]) -> dict[Key, Trace]:
         by_digest = {self.digest(key): key for key in keys}
-        with connection.cursor() as cursor:
-            cursor.execute(LATEST_BEFORE, [list(by_digest), self.start])
-            return {by_digest[digest]: decode(state) for digest, state in cursor.fetchall() if state}
+        self.inputs |= (states := self.states_before(list(by_digest)))
+        return {by_digest[digest]: decode(state) for digest, state in states.items() if state}
 
-    def judge(self, turns: list[Turn]) -> list[Judgement]:
+    def judge(self, blocks: list[tuple[datetime, list[Turn]]]) -> list[list[Judgement]]:
         memory = Memory(self.load)
-        memory.prefetch(rules.likely_keys(turns))
-        judgements = []
-        for bucket, group in groupby(turns, lambda turn: bucket_of(turn.seen.at)):
-            judgements += [rules.judge(turn, memory) for turn in group]
-            for key in memory.touched:
-                trace = memory.traces[key]
-                self.traces.append((self.digest(key), bucket, encode(trace) if trace else b""))
-            for write, reach in memory.claims:
-                self.reach[write.pk] = max(self.reach[write.pk], reach)
-                if write.at < bucket:
-                    link = bucket, bucket_of(write.at), write.pk
-                    self.claims[link] = max(self.claims.get(link, 0), reach)
-            memory.touched.clear()
-            memory.claims.clear()
+        memory.prefetch(rules.likely_keys(turn for _, turns in blocks for turn in turns))
+        judgements = [self.judge_block(start, turns, memory) for start, turns in blocks]
         later = Claim.objects.filter(
-            project_id=self.project_id, writer_bucket__gte=self.start, writer_bucket__lt=self.end, bucket__gte=self.end
+            project_id=self.project_id, written_at__gte=self.start, written_at__lt=self.end, at__gte=self.end
         )
         for pk, reach in later.values_list("writer_pk", "reach"):
             self.reach[pk] = max(self.reach[pk], reach)
         return judgements
 
+    def judge_block(self, start: datetime, turns: list[Turn], memory: Memory) -> list[Judgement]:
+        judgements = []
+        for turn in turns:
+            try:
+                judgements.append(rules.judge(turn, memory))
+            except RECORD_FAULTS:
+                logger.exception("Call %s could not be judged", turn.call.pk)
+                judgements.append(FAILED)
+        for key, at in memory.touched.items():
+            trace = memory.traces[key]
+            self.traces.append((at, self.digest(key), encode(trace) if trace else b""))
+        for at, write, reach in memory.claims:
+            if reach > self.reach[write.pk]:
+                self.reach[write.pk] = reach
+            if write.at < start:
+                link = at, write.pk, write.at
+                self.claims[link] = max(self.claims.get(link, 0), reach)
+        memory.touched.clear()
+        memory.claims.clear()
+        return judgements
+
     def save(self) -> set[datetime]:
-        """Returns the buckets outside the stretch that are now out of date."""
-        return self.save_traces() | self.save_claims()
+        """Returns the times of the earlier writes whose readers have changed."""
+        where = self.project_id, self.start, self.end
+        old_traces = rewrite(StoredTrace, ("at", "key", "state"), *where, self.traces)
+        before = {key: state for _, key, state in sorted(old_traces)}
+        after = {key: state for _, key, state in self.traces}
+        self.changed_keys = [key for key in before.keys() | after.keys() if before.get(key) != after.get(key)]
+        self.looked_elsewhere = not old_traces.issuperset(self.traces)
 
-    def save_traces(self) -> set[datetime]:
-        rows = StoredTrace.objects.filter(project_id=self.project_id, bucket__gte=self.start, bucket__lt=self.end)
-        before = {key: bytes(state) for key, state in rows.order_by("bucket").values_list("key", "state")}
-        after = {key: state for key, _, state in self.traces}
-        rows.delete()
-        copy_into(StoredTrace, self.project_id, ("key", "bucket", "state"), self.traces)
-        changed = [key for key in before.keys() | after.keys() if before.get(key) != after.get(key)]
+        claims = [(*link, reach) for link, reach in self.claims.items()]
+        old_claims = rewrite(Claim, ("at", "writer_pk", "written_at", "reach"), *where, claims)
+        return {written_at for _, _, written_at, _ in old_claims ^ set(claims) if written_at < self.start}
+
+    def later_uses(self) -> list[datetime]:
+        """Ask while no other step of the project can commit."""
         with connection.cursor() as cursor:
-            cursor.execute(NEXT_USES, [changed, self.end])
-            return {bucket for (bucket,) in cursor.fetchall()}
+            cursor.execute(NEXT_USES, [as_json(self.changed_keys), self.end])
+            return [at for (at,) in cursor.fetchall()]
 
-    def save_claims(self) -> set[datetime]:
-        columns = ("bucket", "writer_bucket", "writer_pk", "reach")
-        rows = Claim.objects.filter(project_id=self.project_id, bucket__gte=self.start, bucket__lt=self.end)
-        before = set(rows.values_list(*columns))
-        after = {(*link, reach) for link, reach in self.claims.items()}
-        rows.delete()
-        copy_into(Claim, self.project_id, columns, after)
-        return {writer_bucket for _, writer_bucket, _, _ in before ^ after if writer_bucket < self.start}
+    def is_overtaken(self) -> bool:
+        """A step that changed a trace meanwhile has marked its stored uses, but could not see our new ones."""
+        return self.looked_elsewhere and self.states_before(list(self.inputs)) != self.inputs

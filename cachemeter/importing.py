@@ -62,9 +62,10 @@ def remote(url: str, key: str) -> Sink:
         reply = post(client, address, body)
         try:
             answer = reply.json()
-            if refused := answer.get("error") or answer["rejected"]:
+            if refused := answer.get("error"):
                 raise click.ClickException(f"{address} answered {reply.status_code}: {str(refused)[:300]}")
-            return Stored(answer["accepted"], answer["duplicates"])
+            reasons = {entry["index"]: entry["error"] for entry in answer["rejected"]}
+            return Stored(answer["accepted"], answer["duplicates"], reasons)
         except (ValueError, KeyError, AttributeError):
             raise click.ClickException(f"{address} answered {reply.status_code}, not as Cachemeter does") from None
 

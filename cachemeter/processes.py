@@ -1,5 +1,6 @@
 """The three long-running processes. `serve` starts them on one machine, Compose in containers."""
 
+import sys
 import time
 import warnings
 from pathlib import Path
@@ -36,6 +37,8 @@ def web(host: str, port: int, workers: int) -> None:
 
 
 def worker() -> None:
+    # A short step makes many queries, and waits this long after each for a busy thread to let go.
+    sys.setswitchinterval(0.001)
     # Celery warns about root because of pickle, which is off.
     warnings.filterwarnings("ignore", "(?s).*superuser privileges")
     alone = ("--without-gossip", "--without-mingle", "--without-heartbeat")

@@ -20,6 +20,13 @@ def url_setting(name: str, *schemes: str) -> str:
     return value.rstrip("/")
 
 
+def count_setting(name: str, default: int) -> int:
+    value: str = env.str(name, default="") or str(default)
+    if not value.isdecimal() or not int(value):
+        raise ImproperlyConfigured(f"{name} must be a whole number above 0")
+    return int(value)
+
+
 BASE_DIR = Path(__file__).resolve().parent.parent
 DATA_DIR = paths.data_dir()
 DATABASE_URL = url_setting("DATABASE_URL", "postgres", "postgresql")
@@ -49,6 +56,7 @@ INSTALLED_APPS = [
     "dashboard",
 ]
 MIDDLEWARE = [
+    "cachemeter.middleware.ingest_first",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -116,6 +124,7 @@ WHITENOISE_USE_FINDERS = True
 QUEUE_DIR = DATA_DIR / "queue"
 CELERY_BROKER_URL = REDIS_URL or "filesystem://localhost"
 if not REDIS_URL:
+    CELERY_BROKER_TRANSPORT = "cachemeter.file_queue:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "data_folder_in": str(QUEUE_DIR / "messages"),
         "data_folder_out": str(QUEUE_DIR / "messages"),
@@ -132,6 +141,7 @@ CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds + 4}}
     for task, seconds in {
         "analysis.tasks.sweep": 1,
+        "analysis.tasks.apply_retention": 20,
         "dashboard.tasks.deliver": 3,
         "dashboard.tasks.issue_reports": 10,
         "dashboard.tasks.check_alerts": 60,
@@ -144,6 +154,12 @@ if EMAIL_URL:
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("CACHEMETER_EMAIL_FROM", default="") or "cachemeter@localhost"
 ALLOW_PRIVATE_DESTINATIONS = env.bool("CACHEMETER_ALLOW_PRIVATE_DESTINATIONS", default=False)
+
+# How many different ones a project may have.
+MAX_APPS = count_setting("CACHEMETER_MAX_APPS", 1000)
+MAX_MODELS = count_setting("CACHEMETER_MAX_MODELS", 1000)
+MAX_TAG_KEYS = count_setting("CACHEMETER_MAX_TAG_KEYS", 100)
+MAX_TAG_VALUES = count_setting("CACHEMETER_MAX_TAG_VALUES", 10_000)
 
 LOGGING = {
     "version": 1,

@@ -16,13 +16,12 @@ from ninja.security import HttpBearer
 from analysis import explained, jobs, queries, studies
 from analysis.advice.advisor import advise
 from analysis.advice.flow import MONTH_DAYS
-from analysis.periods import Interval
+from analysis.periods import Interval, quarter_of
 from analysis.replay.results import Replay
 from analysis.selection import Selection
 from dashboard import documents, parameters
 from dashboard.advisor import documents as advisor_documents
 from dashboard.reports.pages import as_file
-from ingest.pending import bucket_of
 from ingest.values import EPOCH
 from projects.access import Refusal, authorize, database_away
 from projects.models import Project, Scope
@@ -67,7 +66,7 @@ def invalid(request: HttpRequest, error: Any) -> HttpResponse:
 
 
 for away in (OperationalError, InterfaceError):
-    api.add_exception_handler(away, lambda request, error: database_away().as_json())
+    api.add_exception_handler(away, lambda request, error: database_away(error).as_json())
 
 
 # Each route asks what is pending before it reads, so that "pending": false vouches for its figures.
@@ -122,7 +121,7 @@ def advice(request: HttpRequest, filters: Query[Filters]) -> JsonResponse:
     if selection.start is None:
         # From a whole quarter, so that asking again is the same question.
         end = min(selection.end or now, now)
-        selection = replace(selection, start=bucket_of(max(end, EPOCH) - timedelta(days=MONTH_DAYS)))
+        selection = replace(selection, start=quarter_of(max(end, EPOCH) - timedelta(days=MONTH_DAYS)))
     return replayed(selection, lambda found: advisor_documents.advice(advise(selection, found, now)))
 
 

@@ -19,6 +19,8 @@ def evidence(item: Explained) -> str:
     call, verdict = item.call, item.verdict
     if verdict is None:
         return "This call is waiting to be analysed."
+    if verdict.basis == Basis.FAULT:
+        return "Analysing this call failed. Its tokens are counted, and the worker's log has the error."
     if verdict.missed_tokens:
         how = "were paid for in full" if item.model.cache.automatic else "were written again"
         amount = "." if item.cost.usd is None else f": {usd(verdict.missed_usd)}."

@@ -9,7 +9,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from analysis import jobs, queries
+from analysis import jobs, sums
 from analysis.selection import Selection
 from dashboard import documents
 from dashboard.models import Alert
@@ -32,7 +32,7 @@ class Figures(Collector):
         self.project = project
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        groups = queries.grouped(Selection(self.project, self.project.zone), LABELS)
+        groups = sums.grouped(Selection(self.project, self.project.zone), LABELS)
         for name, meaning in SUMS.items():
             family = GaugeMetricFamily(f"cachemeter_{name}", meaning, labels=LABELS)
             for labels, totals in groups.items():
@@ -54,6 +54,6 @@ def metrics(request: HttpRequest) -> HttpResponse:
         body = generate_latest(Figures(authorize(request, Scope.READ)))
     except Refusal as refusal:
         return refusal.as_json()
-    except (OperationalError, InterfaceError):
-        return database_away().as_json()
+    except (OperationalError, InterfaceError) as error:
+        return database_away(error).as_json()
     return HttpResponse(body, content_type="text/plain; version=0.0.4; charset=utf-8")

@@ -10,10 +10,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from analysis import periods, queries
-from analysis.periods import Interval
+from analysis.periods import QUARTER, Interval, quarter_of
 from analysis.selection import Selection
 from dashboard import parameters
-from ingest.pending import BUCKET, bucket_of
 from projects.access import Refusal
 from projects.models import Project
 
@@ -77,7 +76,7 @@ class Scope:
         start, zone = self.selection.start, self.selection.zone
         if start is None or self.extent is None or start <= self.extent[0]:
             return None
-        end = self.selection.end or bucket_of(self.now) + BUCKET
+        end = self.selection.end or quarter_of(self.now) + QUARTER
         if self.preset == "month":
             earlier = periods.floor(start - DAY, "month", zone)
         else:

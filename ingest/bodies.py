@@ -3,17 +3,24 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import msgspec
 from django.http import HttpRequest
 
-from ingest.values import Rejected, parse_json
+from ingest.values import Rejected, attempt, parse_json
 from projects.access import Refusal
 
 MAX_BYTES = 20 * 1024 * 1024
 MAX_RECORDS = 10_000
+MAX_CONTAINERS = 1_000_000
+LINE = re.compile(rb"\S[^\r\n]*")
+# The next bracket or comma outside a string. It never backtracks, and matches at the end too.
+PUNCTUATION = re.compile(rb'(?s)(?:[^][{},"]++|"(?:[^"\\]++|\\.?)*+"?)*+(.?)')
 
 
 def read_body(request: HttpRequest) -> bytes:
@@ -34,41 +41,60 @@ def read_body(request: HttpRequest) -> bytes:
 
 
 def split_records(body: bytes) -> list[Any]:
-    """One record, an array or JSON Lines. An unreadable line stands in the list as its Rejected."""
+    """One record, an array or JSON Lines. An unreadable record stands in the list as its Rejected."""
     body = body.removeprefix(codecs.BOM_UTF8).strip()
     if not body:
         raise Refusal(400, "the body is empty")
+    check_containers(body)
     try:
         document = parse_json(body)
     except Rejected as whole:
-        return split_lines(body, whole)
+        return parse_each(array_items(body) or lines(body), whole)
     if not isinstance(document, dict | list):
         raise Refusal(400, "the body must be a JSON object, a JSON array or JSON Lines")
     return within_limit(document if isinstance(document, list) else [document])
 
 
-def split_lines(body: bytes, whole: Rejected) -> list[Any]:
-    lines = [line for line in body.splitlines() if line.strip()]
+def check_containers(body: bytes) -> None:
+    """Three bytes of JSON make an object of sixty, so the body's size alone does not bound memory."""
+    if body.count(b"{") + body.count(b"[") > MAX_CONTAINERS:
+        raise Refusal(413, f"the body has over {MAX_CONTAINERS:,} objects and lists; send smaller batches")
+
+
+def array_items(body: bytes) -> list[bytes]:
+    """Cuts an array up without parsing it, which no nesting can stop. Empty unless the body is one array."""
+    items, depth, start = [], 0, 1
+    for token in PUNCTUATION.finditer(body) if body.startswith(b"[") else ():
+        sign = token[1]
+        depth += (sign in b"[{") - (sign in b"]}")
+        if depth == 0 or (depth == 1 and sign == b","):
+            items.append(body[start : token.start(1)])
+            start = token.end()
+        if depth == 0 or len(items) > MAX_RECORDS:
+            return items if depth or start == len(body) else []
+    return []
+
+
+def lines(body: bytes) -> list[bytes]:
+    found = [line[0] for line in islice(LINE.finditer(body), MAX_RECORDS + 1)]
     # A broken document that spans lines can have some that are JSON, but they are not its records.
-    if lines[0].strip() in (b"[", b"{") or not any(map(is_object, lines[:MAX_RECORDS])):
+    return [] if found[0].strip() in (b"[", b"{") else found
+
+
+def parse_each(texts: list[bytes], whole: Rejected) -> list[Any]:
+    if not any(map(is_object, texts)):
         raise Refusal(400, f"cannot read the body: {whole}")
-    records = []
-    for line in within_limit(lines):
-        try:
-            records.append(parse_json(line))
-        except Rejected as error:
-            records.append(error)
-    return records
+    return [attempt(parse_json, text) for text in within_limit(texts)]
 
 
-def is_object(line: bytes) -> bool:
+def is_object(text: bytes) -> bool:
     try:
-        return bytes(msgspec.json.decode(line, type=msgspec.Raw)).startswith((b"{", b"[{"))
+        return bytes(msgspec.json.decode(text, type=msgspec.Raw)).startswith((b"{", b"[{"))
     except (ValueError, RecursionError):
         return False
 
 
-def within_limit(records: list[Any]) -> list[Any]:
-    if len(records) > MAX_RECORDS:
-        raise Refusal(413, f"{len(records):,} records is over the limit of {MAX_RECORDS:,} in a request")
-    return records
+def within_limit(records: Iterable[Any]) -> list[Any]:
+    if len(kept := list(islice(records, MAX_RECORDS + 1))) > MAX_RECORDS:
+        raise Refusal(413, f"the body is over the limit of {MAX_RECORDS:,} records in a request")
+    return kept

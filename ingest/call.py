@@ -7,6 +7,9 @@ from enum import IntEnum
 from msgspec import Struct
 
 DEFAULT_APP = "default"
+MAX_TAGS = 20
+MAX_TAG_KEY = 64
+MAX_SEGMENTS = 16
 TTL_SECONDS = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43200}
 MODALITIES = ("audio_fresh", "audio_read", "audio_output", "image_output")
 
@@ -94,9 +97,17 @@ class Call(Struct, omit_defaults=True, gc=False):
         split = {self.write_ttl: self.write} if self.write_ttl else self.split
         return Tokens(self.fresh, self.read, self.write, self.output, split)
 
+    def state_ttls(self, split: dict[str, int] | None) -> None:
+        if split and list(split.values()) == [self.write]:
+            self.write_ttl = next(iter(split))
+        else:
+            self.split = split
+
 
 class Stored(Struct):
     """What became of a batch of calls."""
 
     accepted: int = 0
     duplicates: int = 0
+    # By index in the batch, each with its reason.
+    refused: dict[int, str] = {}

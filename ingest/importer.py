@@ -35,7 +35,8 @@ class Score:
 class Importer:
     sink: Sink
     score: Score = field(default_factory=Score)
-    batch: list[Call] = field(default_factory=list)
+    # Each call with its file and place.
+    batch: list[tuple[str, Call]] = field(default_factory=list)
 
     def add(self, name: str, source: IO[bytes], options: Options, named: bool, from_line: int = 0) -> int:
         """A file of another kind is an error only if the user `named` it. Returns the last line used."""
@@ -51,7 +52,7 @@ class Importer:
                 if isinstance(result, Rejected):
                     self.score.reject(f"{name}, {unit} {place}: {result}")
                 else:
-                    self.batch.append(result)
+                    self.batch.append((f"{name}, {unit} {place}", result))
                     if len(self.batch) >= BATCH:
                         self.flush()
             self.score.files += 1
@@ -64,7 +65,9 @@ class Importer:
 
     def flush(self) -> None:
         if self.batch:
-            stored = self.sink(self.batch)
+            stored = self.sink([call for _, call in self.batch])
+            for index, reason in stored.refused.items():
+                self.score.reject(f"{self.batch[index][0]}: {reason}")
             self.score.accepted += stored.accepted
             self.score.duplicates += stored.duplicates
             self.batch = []

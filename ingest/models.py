@@ -8,6 +8,14 @@ def owner() -> "models.ForeignKey[Project, Project]":
     return models.ForeignKey(Project, on_delete=models.CASCADE, related_name="+", db_constraint=False, db_index=False)
 
 
+class IdDigest(models.Func):
+    """A project and an id in 16 bytes, which halves the size of their index."""
+
+    template = "md5(%(expressions)s)::uuid"
+    arg_joiner = "::text || ':' || "
+    output_field = models.UUIDField()
+
+
 class StoredCall(models.Model):
     """The columns of ingest.call.Call, which ingest.table reads and writes."""
 
@@ -59,7 +67,7 @@ class StoredCall(models.Model):
         ]
         constraints = [
             models.UniqueConstraint(
-                fields=["project", name], condition=models.Q((f"{name}__isnull", False)), name=f"one_per_{name}"
+                IdDigest("project", name), condition=models.Q((f"{name}__isnull", False)), name=f"{name}_is_unique"
             )
             for name in ("call_id", "request_id")
         ]
@@ -77,19 +85,29 @@ class OtherId(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "value", "field"], name="one_per_other_id")]
 
 
+class KnownName(models.Model):
+    """An app, model, tag key or tag value that a project has used. See ingest.names."""
+
+    pk = models.CompositePrimaryKey("project", "kind", "value")
+    project = owner()
+    kind = models.TextField()
+    value = models.TextField()
+
+
 class Pending(models.Model):
-    """A quarter of an hour whose figures are out of date.
+    """A span of time, ends included, whose figures are out of date.
 
     Writers only add rows, and the analysis deletes only those it saw before it read the calls, so
     neither waits for the other and no change is missed.
     """
 
     project = owner()
-    bucket = models.DateTimeField()
-    background = models.BooleanField(default=False, help_text="Part of a rebuild; new calls go first.")
+    first_at = models.DateTimeField()
+    last_at = models.DateTimeField()
+    background = models.BooleanField(default=False, help_text="The span has no new calls, which go first.")
 
     class Meta:
-        indexes = [models.Index(fields=["project", "background", "bucket"], name="pending_in_order")]
+        indexes = [models.Index(fields=["project", "background", "first_at"], name="pending_by_time")]
 
 
 class Rejection(models.Model):

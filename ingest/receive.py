@@ -15,7 +15,7 @@ from ingest.bodies import read_body
 from ingest.call import Call, Stored
 from ingest.store import store
 from ingest.values import Rejected
-from projects.access import Refusal, authorize, database_away
+from projects.access import Refusal, database_away, project_id_for
 from projects.models import Scope
 
 # Returns None for an item that is not a model call.
@@ -34,30 +34,33 @@ def receive(request: HttpRequest, source: str, split: Callable[[bytes], Iterable
     if request.method != "POST":
         raise Refusal(405, "this route takes POST")
     try:
-        project = authorize(request, Scope.WRITE)
+        project_id = project_id_for(request, Scope.WRITE)
         try:
             calls, skipped, rejected = read_all(split(read_body(request)), read)
         except Refusal as refusal:
-            rejections.note(project.pk, source, [str(refusal)])
+            rejections.note(project_id, source, [str(refusal)])
             raise
-        stored = store(project.pk, calls)
+        stored = store(project_id, list(calls.values()))
     except (OperationalError, InterfaceError) as error:
-        raise database_away() from error
+        raise database_away(error) from error
+    if stored.refused:
+        places = list(calls)
+        rejected = dict(sorted([*rejected.items(), *((places[n], reason) for n, reason in stored.refused.items())]))
     # The calls are committed: an error now would make the sender repeat them.
     with suppress(DatabaseError, InterfaceError):
-        rejections.note(project.pk, source, rejected.values())
+        rejections.note(project_id, source, rejected.values())
     return Receipt(stored, skipped, rejected)
 
 
-def read_all(items: Iterable[Any], read: Reader) -> tuple[list[Call], int, dict[int, str]]:
+def read_all(items: Iterable[Any], read: Reader) -> tuple[dict[int, Call], int, dict[int, str]]:
     now = timezone.now()
-    calls, skipped, rejected = [], 0, {}
+    calls, skipped, rejected = {}, 0, {}
     for index, item in enumerate(items):
         try:
             if isinstance(item, Rejected):
                 raise item
             if call := read(item, now):
-                calls.append(call)
+                calls[index] = call
             else:
                 skipped += 1
         except Rejected as error:

@@ -6,14 +6,12 @@ from typing import Any
 import msgspec
 
 from ingest import billing, values
-from ingest.call import DEFAULT_APP, TTL_SECONDS, Call, Reported, Segment
+from ingest.call import DEFAULT_APP, MAX_SEGMENTS, MAX_TAG_KEY, MAX_TAGS, TTL_SECONDS, Call, Reported, Segment
+from ingest.common import read_common
 from ingest.formats import read_usage
 from ingest.responses import present, read_diagnostics, read_response, unwrap, usage_block
 from ingest.values import NO_FIELDS, Fields, Json, Rejected, choice, dig
 
-MAX_TAGS = 20
-MAX_TAG_KEY = 64
-MAX_SEGMENTS = 16
 KINDS = ("warmup", "keep_warm")
 MODEL_KEYS = ("model", "modelVersion", "model_version", "model_name", "modelId")
 ID_KEYS = ("id", "responseId", "response_id")
@@ -23,6 +21,10 @@ WRAPPER_IDS = ("lc_run-", "run-", "batch_req_")
 
 def read_record(value: Any, now: datetime) -> Call:
     """Raises Rejected. A call without a time of its own gets `now`."""
+    return read_common(value, now) or read_any(value, now)
+
+
+def read_any(value: Any, now: datetime) -> Call:
     record, response = separate(value)
     block = usage_block(record) or usage_block(response) or (response if response.data else record)
     usage = read_usage(block)
@@ -78,10 +80,7 @@ def read_record(value: Any, now: datetime) -> Call:
         compacted=read_flag(record, "compacted") or usage.compacted,
         segments=read_segments(record),
     )
-    if tokens.split and list(tokens.split.values()) == [tokens.write]:
-        call.write_ttl = next(iter(tokens.split))
-    else:
-        call.split = tokens.split
+    call.state_ttls(tokens.split)
     for source in reversed(sources):
         if "diagnostics" in source or "prompt_cache_diagnostics" in source:
             call.miss_reason, call.missed_tokens = read_diagnostics(source)

@@ -2,31 +2,47 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from django.db import IntegrityError, OperationalError, connection, transaction
+from django.utils import timezone
 from msgspec.structs import replace
 from psycopg.errors import DeadlockDetected
 
-from ingest import pending, table
+from ingest import names, pending, table
 from ingest.call import Call, Stored
 from ingest.merge import merge, same_figures
 from ingest.models import OtherId, StoredCall
+from projects.locks import Lock
+from projects.models import Project
 
 Id = tuple[str, str]
 
-WRITE_LOCK = 1
-SHARE_LOCK = "SELECT pg_advisory_xact_lock_shared(%s, %s)"
-TAKE_LOCK = "SELECT pg_advisory_xact_lock(%s, %s)"
+# Retention seals nothing this young, so a batch of live calls need not ask.
+NEVER_SEALED = timedelta(days=1)
+
 # One index probe for each id, whatever the planner believes about a young table.
 FIND_IDS = """
-    SELECT 'id', wanted, found.id FROM unnest(%(ids)s::text[]) wanted, LATERAL (
-        SELECT id FROM ingest_call WHERE project_id = %(project)s AND call_id = wanted LIMIT 1) found
+    SELECT 'id', wanted, found.id FROM json_array_elements_text(%(ids)s) wanted, LATERAL (
+        SELECT id FROM ingest_call WHERE call_id IS NOT NULL
+        AND md5(project_id::text || ':' || call_id)::uuid = md5(%(prefix)s || wanted)::uuid LIMIT 1) found
     UNION ALL
-    SELECT 'request_id', wanted, found.id FROM unnest(%(requests)s::text[]) wanted, LATERAL (
-        SELECT id FROM ingest_call WHERE project_id = %(project)s AND request_id = wanted LIMIT 1) found
+    SELECT 'request_id', wanted, found.id FROM json_array_elements_text(%(requests)s) wanted, LATERAL (
+        SELECT id FROM ingest_call WHERE request_id IS NOT NULL
+        AND md5(project_id::text || ':' || request_id)::uuid = md5(%(prefix)s || wanted)::uuid LIMIT 1) found
     UNION ALL
-    SELECT field, value, call_pk FROM ingest_otherid
-    WHERE project_id = %(project)s AND value = ANY(%(ids)s::text[] || %(requests)s::text[])
+    SELECT field, value, call_pk FROM ingest_otherid WHERE project_id = %(project)s AND value = ANY(ARRAY(
+        SELECT json_array_elements_text(%(ids)s) UNION ALL SELECT json_array_elements_text(%(requests)s)))
+"""
+# Sent together, the two statements are one transaction and one round trip.
+ADD_IF_NEW = """
+    SELECT pg_advisory_xact_lock_shared(%s, %s);
+    WITH added AS (
+        INSERT INTO ingest_call (project_id, {columns}) SELECT %s, {values}
+        WHERE NOT EXISTS (SELECT FROM ingest_otherid WHERE project_id = %s AND value IN (%s, %s))
+        ON CONFLICT DO NOTHING RETURNING project_id, started_at)
+    INSERT INTO ingest_pending (project_id, first_at, last_at, background)
+    SELECT project_id, started_at, started_at, false FROM added
 """
 
 
@@ -46,51 +62,76 @@ def store(project_id: int, calls: list[Call]) -> Stored:
     """Batches of new calls run side by side. One that collides with another is redone alone."""
     if not calls:
         return Stored()
+    refused = names.admit(project_id, calls)
+    is_live = min(call.started_at for call in calls) > timezone.now() - NEVER_SEALED
+    if len(calls) == 1 and is_live and not refused and add_if_new(project_id, calls[0]):
+        return Stored(accepted=1)
     try:
-        return write(project_id, calls, alone=False)
+        return write(project_id, calls, refused, is_live, alone=False)
     except (MustBeAlone, IntegrityError):
         pass
     except OperationalError as error:
         if not isinstance(error.__cause__, DeadlockDetected):
             raise
-    return write(project_id, calls, alone=True)
+    return write(project_id, calls, refused, is_live, alone=True)
 
 
-def lock_writes(project_id: int, alone: bool) -> None:
+def add_if_new(project_id: int, call: Call) -> bool:
+    row = table.filled_columns(call)
+    sql = ADD_IF_NEW.format(columns=", ".join(row), values=", ".join(["%s"] * len(row)))
+    lock, other_id = (Lock.WRITES.value, project_id), (project_id, call.id, call.request_id)
     with connection.cursor() as cursor:
-        cursor.execute(TAKE_LOCK if alone else SHARE_LOCK, [WRITE_LOCK, project_id])
+        cursor.execute(sql, [*lock, project_id, *row.values(), *other_id])
+        cursor.nextset()
+        return bool(cursor.rowcount)
 
 
 @transaction.atomic
-def write(project_id: int, calls: list[Call], alone: bool) -> Stored:
-    lock_writes(project_id, alone)
-    known = find_ids(project_id, calls)
+def write(project_id: int, calls: list[Call], refused: dict[int, str], is_live: bool, alone: bool) -> Stored:
+    (Lock.WRITES.take if alone else Lock.WRITES.share)(project_id)
+    if refused := refused | ({} if is_live else sealed_out(project_id, calls)):
+        calls = [call for index, call in enumerate(calls) if index not in refused]
+    known = find_calls(project_id, calls)
     new, repeated = group(calls, known)
     accepted = len(new) + sum(not repeats.pks for repeats in repeated)
-    new.sort(key=lambda call: call.id or "")  # one order for all writers makes deadlocks rare
+    new.sort(key=lambda call: call.started_at)  # one order for all writers makes deadlocks rare
     table.insert(project_id, new)
-    pending.mark(project_id, (call.started_at for call in new))
+    pending.mark(project_id, pending.spans_of(call.started_at for call in new))
     if repeated:
         write_repeats(project_id, repeated, known, alone)
-    return Stored(accepted, len(calls) - accepted)
+    return Stored(accepted, len(calls) - accepted, refused)
+
+
+def sealed_out(project_id: int, calls: list[Call]) -> dict[int, str]:
+    seal = Project.objects.filter(pk=project_id).values_list("sealed_before", flat=True).first()
+    if seal is None:
+        return {}
+    reason = f"timestamp is before {seal:%Y-%m-%d %H:%M} UTC, and retention has sealed the project's figures until then"
+    return {index: reason for index, call in enumerate(calls) if call.started_at < seal}
 
 
 def ids_of(call: Call) -> list[Id]:
     return [(name, value) for name, value in (("id", call.id), ("request_id", call.request_id)) if value]
 
 
-def find_ids(project_id: int, calls: list[Call]) -> dict[Id, int]:
-    ids = [call.id for call in calls if call.id]
-    requests = [call.request_id for call in calls if call.request_id]
+def find_calls(project_id: int, calls: list[Call]) -> dict[Id, int]:
+    return find_ids(project_id, [c.id for c in calls if c.id], [c.request_id for c in calls if c.request_id])
+
+
+def find_ids(project_id: int, ids: list[str], requests: list[str]) -> dict[Id, int]:
     if not ids and not requests:
         return {}
     with connection.cursor() as cursor:
-        cursor.execute(FIND_IDS, {"project": project_id, "ids": ids, "requests": requests})
+        wanted = {"ids": table.as_json(ids), "requests": table.as_json(requests)}
+        cursor.execute(FIND_IDS, {"project": project_id, "prefix": f"{project_id}:", **wanted})
         return {(name, value): pk for name, value, pk in cursor.fetchall()}
 
 
 def group(calls: list[Call], known: dict[Id, int]) -> tuple[list[Call], list[Repeats]]:
     """Separates the calls seen just once from those that share an id, directly or through others."""
+    sent = [id for call in calls for id in (call.id, call.request_id) if id]
+    if not known and len(set(sent)) == len(sent):
+        return list(calls), []
     holders: dict[Id | int, list[int]] = defaultdict(list)
     links: list[list[Id | int]] = []
     for index, call in enumerate(calls):
@@ -147,13 +188,13 @@ def write_repeats(project_id: int, repeated: list[Repeats], known: dict[Id, int]
     StoredCall.objects.filter(pk__in=replaced).delete()
     table.insert(project_id, rewritten)
     table.insert(project_id, fresh)
-    pending.mark(project_id, moments)
+    pending.mark(project_id, pending.spans_of(moments))
     for merged, ids, absorbed in other_ids:
         remember_ids(project_id, merged, ids, absorbed)
 
 
 def remember_ids(project_id: int, call: Call, ids: set[Id], absorbed: set[int]) -> None:
-    pk = call.pk or next(iter(find_ids(project_id, [call]).values()))
+    pk = call.pk or next(iter(find_calls(project_id, [call]).values()))
     OtherId.objects.filter(call_pk__in=absorbed).update(call_pk=pk)
     rows = [OtherId(project_id=project_id, field=name, value=value, call_pk=pk) for name, value in ids]
     OtherId.objects.bulk_create(rows, ignore_conflicts=True)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
+from itertools import starmap
+from operator import attrgetter
 from typing import Any, get_type_hints
 
 import msgspec
@@ -24,11 +26,11 @@ def column_types(model: type[Model]) -> dict[str, str]:
     return {field.attname: (field.db_type(connection) or "").partition("(")[0] for field in fields}
 
 
-JSON_DECODERS = [
-    (name, msgspec.json.Decoder(hint).decode)
+JSON_DECODERS = {
+    name: msgspec.json.Decoder(hint).decode
     for name, hint in get_type_hints(Call).items()
     if column_types(StoredCall).get(name) == "jsonb"
-]
+}
 
 
 def copy_into(model: type[Model], project_id: int, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -51,15 +53,26 @@ def insert(project_id: int, calls: list[Call]) -> None:
         copy_into(StoredCall, project_id, COLUMNS[:width], (astuple(call)[:width] for call in calls))
 
 
+def as_json(value: Any) -> str:
+    """Many values reach PostgreSQL more quickly as one JSON text than as an array."""
+    return msgspec.json.encode(value).decode()
+
+
+def filled_columns(call: Call) -> dict[str, Any]:
+    row = {name: value for name, value in zip(COLUMNS, astuple(call), strict=True) if value is not None}
+    return row | {name: as_json(row[name]) for name in JSON_DECODERS if name in row}
+
+
 def load(rows: QuerySet[StoredCall]) -> list[Call]:
+    """Calls with equal tags share one dictionary, which must not be changed."""
     sql, parameters = rows.values_list(*COLUMNS).query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(sql, parameters)
-        calls = [Call(*row) for row in cursor.fetchall()]
-    for name, decode in JSON_DECODERS:
-        for call in calls:
-            if (text := getattr(call, name)) is not None:
-                setattr(call, name, decode(text))
+        calls = list(starmap(Call, cursor.fetchall()))
+    for name, decode in JSON_DECODERS.items():
+        decode_once = cache(decode)
+        for call in filter(attrgetter(name), calls):
+            setattr(call, name, decode_once(getattr(call, name)))
     return calls
 
 

@@ -1,13 +1,15 @@
 """Checks single values of a record. Every refusal names the field, and never quotes long text."""
 
 import json
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal, InvalidOperation
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 Json = dict[str, Any]
+T = TypeVar("T")
 
 MAX_COUNT = 1_000_000_000
 MAX_TEXT = 256
@@ -21,6 +23,13 @@ EMPTY: Json = {}
 
 class Rejected(ValueError):
     """A record that cannot be stored. The message names the cause."""
+
+
+def attempt(read: Callable[..., T], *arguments: Any) -> T | Rejected:
+    try:
+        return read(*arguments)
+    except Rejected as error:
+        return error
 
 
 def parse_json(data: bytes) -> Any:

@@ -1,7 +1,5 @@
-from django.contrib.auth.decorators import login_not_required
 from django.db import DatabaseError, InterfaceError
 from django.http import HttpRequest, JsonResponse
-from django.views.decorators.csrf import csrf_exempt
 
 from ingest.bodies import split_records
 from ingest.litellm import read_payload
@@ -11,14 +9,10 @@ from ingest.records import read_record
 from projects.access import Refusal, database_away
 
 
-@csrf_exempt
-@login_not_required
 def usage(request: HttpRequest) -> JsonResponse:
     return answer(request, "API", read_record)
 
 
-@csrf_exempt
-@login_not_required
 def litellm(request: HttpRequest) -> JsonResponse:
     return answer(request, "LiteLLM", read_payload)
 
@@ -39,10 +33,9 @@ def answer(request: HttpRequest, source: str, read: Reader) -> JsonResponse:
     return JsonResponse(body, status=422 if all_rejected else 200, json_dumps_params={"ensure_ascii": False})
 
 
-@login_not_required
 def health(request: HttpRequest) -> JsonResponse:
     try:
         StoredCall.objects.filter(pk=0).exists()
-    except (DatabaseError, InterfaceError):
-        return database_away().as_json()
+    except (DatabaseError, InterfaceError) as error:
+        return database_away(error).as_json()
     return JsonResponse({"status": "ok"})

@@ -3,6 +3,7 @@ import secrets
 from zoneinfo import ZoneInfo
 
 from django.contrib.auth.models import AbstractUser, AnonymousUser
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 
@@ -14,6 +15,14 @@ class Project(models.Model):
     id = models.AutoField(primary_key=True)
     name = models.CharField(max_length=100, unique=True)
     timezone = models.CharField("time zone", max_length=64, default="UTC")
+    retention_days = models.PositiveIntegerField(
+        "keep calls for, days",
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(2), MaxValueValidator(36_500)],
+        help_text="Blank keeps them for ever. Older calls are deleted for good; their totals and reports stay.",
+    )
+    sealed_before = models.DateTimeField(null=True, editable=False, help_text="Older calls are refused.")
     simulated = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -50,6 +59,8 @@ class ApiKey(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     hint = models.CharField(max_length=8, help_text="The key's first characters, to tell keys apart.")
     created_at = models.DateTimeField(auto_now_add=True)
+    used_at = models.DateTimeField(null=True, help_text="To the minute.")
+    revoked_at = models.DateTimeField(null=True)
 
     @staticmethod
     def digest_of(secret: str) -> str:

@@ -1,16 +1,16 @@
 from analysis.models.advice import AppSizes, StepChoice, Study
 from analysis.models.overrides import Alias, CacheSetting, CatalogUpdate, CustomRate, Discount
-from analysis.models.results import Conversation, ConversationSlice, Rollup, Verdict
+from analysis.models.results import Block, Conversation, Rollup, Verdict
 from analysis.models.working import Claim, Progress, StoredTrace
 
 __all__ = [
     "Alias",
     "AppSizes",
+    "Block",
     "CacheSetting",
     "CatalogUpdate",
     "Claim",
     "Conversation",
-    "ConversationSlice",
     "CustomRate",
     "Discount",
     "Progress",

@@ -1,10 +1,10 @@
-"""What the analysis writes for pages to read. All of it can be rebuilt from the calls."""
+"""What the analysis writes for pages to read. Until retention seals it, it can be rebuilt from the calls."""
 
 from decimal import Decimal
 
 from django.db import models
 
-from analysis.outcomes.kinds import LOST
+from analysis.outcomes.kinds import LOST, Judgement
 from analysis.totals import hit_rate
 from ingest.models import StoredCall, owner
 
@@ -13,22 +13,37 @@ def money() -> "models.DecimalField[Decimal, Decimal]":
     return models.DecimalField(max_digits=32, decimal_places=15, default=0)
 
 
-class Rollup(models.Model):
-    """The columns of analysis.totals.Totals, for a quarter of an hour or a day in the project's zone.
-
-    Rows with an empty `tag` count every call once. A call is counted again under each of its tags.
-    """
+class Block(models.Model):
+    """A project's time from `start` to the next block's, with the sums of its calls. See analysis.blocks."""
 
     project = owner()
     start = models.DateTimeField()
-    daily = models.BooleanField()
+    first_at = models.DateTimeField(null=True)
+    last_at = models.DateTimeField(null=True)
+    calls = models.IntegerField(default=0)
+    figures = models.BinaryField(default=b"", help_text="Totals by quarter of an hour and group.")
+    slices = models.BinaryField(default=b"", help_text="Its part of each conversation.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "start"], name="one_block_per_start")]
+
+
+class Rollup(models.Model):
+    """The columns of analysis.totals.Totals, for a day or a month in the project's zone. See analysis.rollups."""
+
+    pk = models.CompositePrimaryKey("project", "shape", "tag", "monthly", "start", "digest")
+    project = owner()
+    start = models.DateTimeField()
+    monthly = models.BooleanField()
+    digest = models.UUIDField(help_text="Of the text columns, which together are too long for an index.")
+    shape = models.TextField()
+    tag = models.TextField()
+    value = models.TextField()
     app = models.TextField()
     provider = models.TextField()
     model = models.TextField()
     release = models.TextField()
     outcome = models.TextField()
-    tag = models.TextField()
-    tag_value = models.TextField()
 
     calls = models.BigIntegerField()
     reading_calls = models.BigIntegerField()
@@ -59,16 +74,14 @@ class Rollup(models.Model):
     warming_usd = money()
     rescued_usd = money()
 
-    class Meta:
-        indexes = [models.Index(fields=["project", "daily", "start"], name="rollup_by_time")]
-
 
 class Verdict(models.Model):
     """A call's outcome and its evidence. The usual call, a hit whose write was read, has no row."""
 
-    project = owner()
-    call = models.ForeignKey(StoredCall, on_delete=models.DO_NOTHING, db_constraint=False, related_name="+")
+    pk = models.CompositePrimaryKey("project", "started_at", "call")
+    call = models.ForeignKey(StoredCall, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
     started_at = models.DateTimeField()
+    project = owner()
     outcome = models.TextField()
     confirmed = models.BooleanField()
     missed_tokens = models.IntegerField()
@@ -83,7 +96,17 @@ class Verdict(models.Model):
     unread_usd = money()
 
     class Meta:
-        indexes = [models.Index(fields=["project", "started_at"], name="verdict_by_time")]
+        indexes = [
+            models.Index(
+                fields=["project", "-missed_usd"],
+                condition=models.Q(outcome__in=[outcome.value for outcome in LOST]),
+                name="dearest_misses",
+            )
+        ]
+
+    @property
+    def judgement(self) -> Judgement:
+        return Judgement(*(getattr(self, name) for name in Judgement.__struct_fields__))
 
     @property
     def certainty(self) -> str:
@@ -98,7 +121,8 @@ class Verdict(models.Model):
         return self.missed_usd if self.outcome in LOST else Decimal(0)
 
 
-class ConversationFigures(models.Model):
+class Conversation(models.Model):
+    pk = models.CompositePrimaryKey("project", "conversation")
     project = owner()
     app = models.TextField()
     conversation = models.TextField()
@@ -112,25 +136,7 @@ class ConversationFigures(models.Model):
     lost_usd = money()
 
     class Meta:
-        abstract = True
-
-
-class ConversationSlice(ConversationFigures):
-    """A conversation's calls within one quarter of an hour."""
-
-    class Meta:
-        indexes = [
-            models.Index(fields=["project", "first_at"], name="slice_by_time"),
-            models.Index(fields=["project", "conversation"], name="slice_by_conversation"),
-        ]
-
-
-class Conversation(ConversationFigures):
-    class Meta:
-        indexes = [
-            models.Index(fields=["project", "last_at"], name="conversation_by_time"),
-            models.Index(fields=["project", "conversation"], name="conversation_by_name"),
-        ]
+        indexes = [models.Index(fields=["project", "last_at"], name="conversation_by_time")]
 
     @property
     def hit_rate(self) -> float | None:

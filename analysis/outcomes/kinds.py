@@ -27,6 +27,8 @@ class Basis(StrEnum):
     SIZE = "size"
     USUAL = "usual"
     PROVIDER = "provider"
+    # Nothing, because analysing the call failed.
+    FAULT = "fault"
 
 
 class Judgement(Struct, frozen=True, gc=False):
@@ -43,3 +45,6 @@ class Judgement(Struct, frozen=True, gc=False):
 
 
 HIT = Judgement(Outcome.HIT, confirmed=True)
+FAILED = Judgement(Outcome.UNKNOWN, basis=Basis.FAULT)
+# What one odd call can raise. It is then counted as FAILED, so that it holds up no others.
+RECORD_FAULTS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)

@@ -1,4 +1,7 @@
-"""All that the rules remember of earlier calls: one small Trace for each thread and shared prefix."""
+"""All that the rules remember of earlier calls: one small Trace for each thread and shared prefix.
+
+Traces are stored by position, so a new field goes last and has a default.
+"""
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
@@ -6,11 +9,12 @@ from datetime import datetime
 from msgspec import Struct
 
 from ingest.call import Segment
+from ingest.values import EPOCH
 
 Key = tuple[str | int | None, ...]
 
 
-class Seen(Struct, array_like=True, frozen=True, gc=False):
+class Seen(Struct, array_like=True, omit_defaults=True, frozen=True, gc=False):
     """A call, as far as the next one needs to know it."""
 
     pk: int
@@ -21,7 +25,7 @@ class Seen(Struct, array_like=True, frozen=True, gc=False):
     write: int
     # Seconds, of its own write; for a call that wrote nothing, of the latest write before it.
     ttl: int
-    segments: list[Segment] | None
+    segments: list[Segment] | None = None
     # Of a call made only for the cache: when the entry would have expired without such calls.
     lapses_at: datetime | None = None
 
@@ -43,7 +47,7 @@ class Unread(Struct, array_like=True, frozen=True, gc=False):
     end: int
 
 
-class Trace(Struct, array_like=True, frozen=True, gc=False):
+class Trace(Struct, array_like=True, omit_defaults=True, frozen=True, gc=False):
     last: Seen
     unread: Unread | None = None
     # A call has read exactly this much and written nothing, so the size is a whole prefix.
@@ -68,9 +72,11 @@ class Memory:
     def __init__(self, load: Loader = lambda keys: {}) -> None:
         self.load = load
         self.traces: dict[Key, Trace | None] = {}
-        self.touched: set[Key] = set()
-        # Which earlier writes were read: the write, and how far into the prompt.
-        self.claims: list[tuple[Unread, int]] = []
+        # The time of the call that is being judged, and of the last call that looked at each key.
+        self.now = EPOCH
+        self.touched: dict[Key, datetime] = {}
+        # Which earlier writes were read: when, the write, and how far into the prompt.
+        self.claims: list[tuple[datetime, Unread, int]] = []
 
     def prefetch(self, keys: Iterable[Key]) -> None:
         wanted = [key for key in set(keys) if key not in self.traces]
@@ -79,16 +85,16 @@ class Memory:
     def get(self, key: Key) -> Trace | None:
         if key not in self.traces:
             self.traces[key] = self.load([key]).get(key)
-        self.touched.add(key)
+        self.touched[key] = self.now
         return self.traces[key]
 
     def put(self, key: Key, trace: Trace) -> None:
-        self.touched.add(key)
+        self.touched[key] = self.now
         self.traces[key] = trace
 
     def claim(self, unread: Unread | None, read: int) -> Unread | None:
         """Credits a write with a read of the prompt's first `read` tokens. Returns what is still unread."""
         if unread is None or read <= unread.start:
             return unread
-        self.claims.append((unread, read))
+        self.claims.append((self.now, unread, read))
         return Unread(unread.pk, unread.at, read, unread.end) if read < unread.end else None

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from analysis.outcomes import causes, prefixes
-from analysis.outcomes.kinds import Basis, Judgement, Outcome
+from analysis.outcomes.kinds import Basis, Judgement
 from analysis.outcomes.memory import Key, Memory, Trace
 from analysis.outcomes.turn import Comparison, Turn
-from ingest.call import Call, Reported
+from ingest.call import Call
 from ingest.merge import encode
 
 # Raise this with any change to outcomes, prices or rollups: stored history is then analysed again.
@@ -23,23 +23,11 @@ def in_order(calls: list[Call]) -> list[Call]:
     return ordered
 
 
-def outside_the_cache(turn: Turn) -> Judgement | None:
-    reported, seen = turn.call.reported, turn.seen
-    if reported == Reported.NOTHING:
-        return Judgement(Outcome.UNKNOWN)
-    if seen.cached:
-        return None
-    if seen.prompt < turn.cache.minimum:
-        return Judgement(Outcome.TOO_SHORT, confirmed=True, expected=turn.cache.minimum)
-    if turn.cache.automatic:
-        return None
-    return Judgement(Outcome.UNKNOWN if reported == Reported.READS else Outcome.NOT_CACHED)
-
-
 def judge(turn: Turn, memory: Memory) -> Judgement:
-    if judgement := outside_the_cache(turn):
-        return judgement
+    if turn.settled:
+        return turn.settled
     seen = turn.seen
+    memory.now = seen.at
     previous_key, next_key = turn.thread_keys
     thread = memory.get(previous_key) if previous_key else None
     reads_a_prefix = seen.read and not thread and not turn.cache.automatic
@@ -63,7 +51,7 @@ def likely_keys(turns: Iterable[Turn]) -> Iterator[Key]:
     """The traces that judging these will look at, so that they can be loaded together."""
     threads = set()
     for turn in turns:
-        if outside_the_cache(turn):
+        if turn.settled:
             continue
         previous_key, next_key = turn.thread_keys
         if previous_key:

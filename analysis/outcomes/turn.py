@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from analysis.outcomes.kinds import Basis
+from analysis.outcomes.kinds import FAILED, Basis, Judgement, Outcome
 from analysis.outcomes.memory import Key, Seen, Trace, Unread
-from analysis.pricing.book import Model
-from analysis.pricing.cost import writes_by_ttl
-from ingest.call import TTL_SECONDS, Call, Segment
+from analysis.pricing.book import NO_MODEL, Model
+from ingest.call import TTL_SECONDS, Call, Reported, Segment
 
 # No model begins to answer much sooner, so this stands in when a call has no timing.
 QUICKEST_ANSWER_MS = 500
@@ -21,29 +20,49 @@ class Comparison(NamedTuple):
     expected: int
 
 
+def shortest_ttl(call: Call, model: Model) -> int:
+    """With several TTLs in one prompt, the shortest is the first to be missed."""
+    unstated = TTL_SECONDS[call.ttl] if call.ttl else model.cache.ttl
+    own = call.own or call
+    if not own.split:
+        return TTL_SECONDS[call.write_ttl] if call.write_ttl and own is call else unstated
+    stated = [TTL_SECONDS[ttl] for ttl in own.split]
+    return min(*stated, unstated) if own.write > sum(own.split.values()) else min(stated)
+
+
 class Turn:
-    __slots__ = ("cache", "call", "rescued", "seen")
+    __slots__ = ("cache", "call", "model", "rescued", "seen", "settled", "thread_keys")
 
     def __init__(self, call: Call, model: Model) -> None:
-        own = call.own or call.tokens
-        # With several TTLs in one prompt, the shortest is the first to be missed.
-        ttls = [TTL_SECONDS[ttl] for ttl in own.split or ()]
-        if not ttls or sum(writes_by_ttl(call, own, model).values()) > sum((own.split or {}).values()):
-            ttls.append(TTL_SECONDS[call.ttl] if call.ttl else model.cache.ttl)
-        self.call = call
-        self.cache = model.cache
+        own = call.own or call
+        fresh, read, write = own.fresh, own.read, own.write
+        self.call, self.model, self.cache = call, model, model.cache
         # Tokens that the call could read only thanks to a warm-up or a ping.
         self.rescued = 0
+        ttl = shortest_ttl(call, model)
         self.seen = Seen(
-            call.pk or 0,
-            call.started_at,
-            model.family,
-            own.fresh + own.read + own.write,
-            own.read,
-            own.write,
-            min(ttls),
-            call.segments,
+            call.pk or 0, call.started_at, model.family, fresh + read + write, read, write, ttl, call.segments
         )
+        # The outcome, if it needs no other call.
+        self.settled = None if (read or write) and call.reported else self.outside_the_cache()
+        self.thread_keys = self.find_thread()
+
+    @classmethod
+    def of_faulty(cls, call: Call) -> "Turn":
+        """Keeps the call's counts and labels, but nothing that could be priced or compared."""
+        bare = replace(call, own=None, parts=None, split=None, write_ttl=None, ttl=None, segments=None)
+        turn = cls(bare, NO_MODEL)
+        turn.settled = FAILED
+        return turn
+
+    def outside_the_cache(self) -> Judgement | None:
+        if self.call.reported == Reported.NOTHING:
+            return Judgement(Outcome.UNKNOWN)
+        if self.seen.prompt < self.cache.minimum:
+            return Judgement(Outcome.TOO_SHORT, confirmed=True, expected=self.cache.minimum)
+        if self.cache.automatic:
+            return None
+        return Judgement(Outcome.UNKNOWN if self.call.reported == Reported.READS else Outcome.NOT_CACHED)
 
     @property
     def answers_at(self) -> datetime:
@@ -54,8 +73,7 @@ class Turn:
     def history(self) -> Segment | None:
         return next((segment for segment in self.call.segments or () if segment.name == "history"), None)
 
-    @property
-    def thread_keys(self) -> tuple[Key | None, Key | None]:
+    def find_thread(self) -> tuple[Key | None, Key | None]:
         """Where the thread's previous call is remembered, and where this one will be."""
         call = self.call
         if call.conversation:

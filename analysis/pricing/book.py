@@ -16,6 +16,7 @@ from ingest.values import EPOCH
 if TYPE_CHECKING:
     from analysis.models import Alias, CacheSetting, CustomRate, Discount
     from analysis.pricing.catalog import Catalog, Entry
+    from analysis.pricing.charge import Charge
 
 Dated = TypeVar("Dated", "CustomRate", "Discount")
 # The Claude models that cost more when they are pinned to a region: 4.6 on at Anthropic, 4.5 on at Vertex.
@@ -37,15 +38,14 @@ class Model:
     # Every one of the project's entries that bears on this model.
     overrides: list[Any]
     resolved: dict[Any, Rates | None] = field(default_factory=dict)
+    unit_charges: dict[Any, "Charge"] = field(default_factory=dict)
 
     def rates(self, at: datetime, prompt: int, tier: str | None, region: str | None) -> Rates | None:
         """Resolved once for each day, size step, tier and region."""
         entry = self.entry
         period = (at.date(), at.hour, at.minute) if entry and entry.varies_by_hour else at.date()
         key = period, bisect_left(entry.size_steps, prompt) if entry else 0, tier, region
-        if key not in self.resolved:
-            self.resolved[key] = self.resolve(at, prompt, tier, region)
-        return self.resolved[key]
+        return self.resolved.get(key) or self.resolved.setdefault(key, self.resolve(at, prompt, tier, region))
 
     def resolve(self, at: datetime, prompt: int, tier: str | None, region: str | None) -> Rates | None:
         custom = in_force(self.custom_rates, at.date())
@@ -85,6 +85,10 @@ class Model:
         return rates.on_unlisted_tier(tier)
 
 
+# Stands in for the model of a call that cannot be analysed.
+NO_MODEL = Model(None, "", caches.AUTOMATIC, None, [], [], [])
+
+
 def in_force(entries: list[Dated], day: date) -> Dated | None:
     """The first that has begun. The list is in order of precedence."""
     return next((entry for entry in entries if (entry.starts_on or date.min) <= day), None)
@@ -106,9 +110,7 @@ class PriceBook:
     def model_of(self, call: Call, name: str | None = None) -> Model:
         """`name` is for a part of the call that another model served."""
         key = (call.provider, name or call.model, call.region == "global", call.reported == Reported.READS_AND_WRITES)
-        if key not in self.models:
-            self.models[key] = self.describe(*key)
-        return self.models[key]
+        return self.models.get(key) or self.models.setdefault(key, self.describe(*key))
 
     def model_named(self, provider: str | None, name: str, reports_writes: bool = False) -> Model:
         """For pages, which know a model from the rollups and not from a call."""

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from analysis.explained import Explained
 from analysis.outcomes.kinds import Outcome
+from analysis.pricing.charge import charge_of
 from analysis.totals import Totals
 from dashboard.alerts.traffic import BASELINE, DAY, LATEST_CALLS, Traffic, Trouble
 from dashboard.models import Alert
@@ -52,7 +53,7 @@ def worst_run(traffic: Traffic, usual: float, points: float) -> list[Explained]:
 def totals_of(items: list[Explained]) -> Totals:
     totals = Totals()
     for item in items:
-        totals.add_call(item.call, item.cost)
+        totals.add_call(item.call, charge_of(item.cost))
     return totals
 
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 from decimal import Decimal
 from itertools import pairwise
 
-from analysis import queries
+from analysis import sums
 from dashboard.alerts.traffic import DAY, HOUR, Traffic, Trouble
 from dashboard.models import Alert
 from dashboard.templatetags.figures import duration
@@ -24,7 +24,7 @@ def check(traffic: Traffic, threshold: Decimal) -> Trouble | None:
     last = traffic.live_at
     if last is None or (quiet := traffic.now - last) < float(threshold) * HOUR:
         return None
-    hours = queries.grouped(traffic.between(last - HISTORY), ("start",), quarters=True)
+    hours = sums.grouped(traffic.between(last - HISTORY), ("start",), "quarter")
     starts = sorted(start for (start,) in hours)
     if sum(totals.calls for totals in hours.values()) < FEWEST_CALLS or starts[-1] - starts[0] < SHORTEST_HISTORY:
         return None

@@ -6,12 +6,12 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
-from analysis import jobs, queries
+from analysis import jobs, queries, sums
 from analysis.explained import Explained, explain
+from analysis.periods import QUARTER, quarter_of
 from analysis.queries import Summary
 from analysis.selection import Selection
 from ingest import table
-from ingest.pending import BUCKET, bucket_of
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 BASELINE = 7 * DAY
@@ -36,7 +36,7 @@ class Traffic:
 
     def between(self, start: datetime, end: datetime | None = None) -> Selection:
         """In whole quarters, so that only rollups are read."""
-        return replace(self.selection, start=bucket_of(start), end=bucket_of(end or self.now + BUCKET))
+        return replace(self.selection, start=quarter_of(start), end=quarter_of(end or self.now + QUARTER))
 
     @cached_property
     def last_day(self) -> Summary:
@@ -60,7 +60,7 @@ class Traffic:
         if not self.last_day.causes:
             return Trouble(what, self.now - DAY, usd_per_day)
         cause, totals = self.last_day.causes[0]
-        losses = queries.grouped(day, ("outcome", "start", "release"), quarters=True)
+        losses = sums.grouped(day, ("outcome", "start", "release"), "quarter")
         by_release = queries.breakdown(day, "release")
         bad = [
             (start, release)

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from analysis import queries
+from analysis import queries, sums
 from dashboard.alerts.traffic import BASELINE, DAY, Traffic, Trouble
 from dashboard.models import Alert
 
@@ -14,7 +14,7 @@ DEFAULT = Decimal(1)
 def check(traffic: Traffic, threshold: Decimal) -> Trouble | None:
     if (calls := traffic.last_day.total.unpriced_calls) < (threshold or 1):
         return None
-    groups = queries.grouped(traffic.between(traffic.now - DAY), ("start", "release", "model"), quarters=True)
+    groups = sums.grouped(traffic.between(traffic.now - DAY), ("start", "release", "model"), "quarter")
     unpriced = sorted(key for key, totals in groups.items() if totals.unpriced_calls)
     models = ", ".join(sorted({model for _, _, model in unpriced})[:5])
     since, release, _ = unpriced[0]

@@ -10,7 +10,6 @@ from django.db import transaction
 from django.db.models import Max
 from django.urls import reverse
 
-from analysis import jobs
 from analysis.selection import Selection
 from dashboard import deliveries
 from dashboard.alerts import budget, daily_loss, hit_rate, net_cost, silence, unpriced
@@ -18,12 +17,12 @@ from dashboard.alerts.traffic import Traffic
 from dashboard.glossary import GLOSSARY
 from dashboard.models import Alert, AlertSetting, Destination, LiveApp
 from dashboard.templatetags.figures import usd
+from projects.locks import Lock
 from projects.models import Project
 
 RULES: dict[str, ModuleType] = {
     rule.__name__.rpartition(".")[2]: rule for rule in (hit_rate, daily_loss, net_cost, budget, unpriced, silence)
 }
-ALERT_LOCK = 3
 # Calls this fresh were sent as they happened. Only apps with such calls alert, so imports stay quiet.
 LIVE_WITHIN = timedelta(minutes=30)
 FORGOTTEN_AFTER = timedelta(days=30)
@@ -56,7 +55,7 @@ def live_apps(everything: Selection, now: datetime) -> dict[str, datetime]:
 
 @transaction.atomic
 def check(project: Project, now: datetime) -> None:
-    if not jobs.lock(project.pk, wait=False, kind=ALERT_LOCK):
+    if not Lock.ALERTS.try_to_take(project.pk):
         return
     everything = Selection(project, project.zone)
     live = live_apps(everything, now)

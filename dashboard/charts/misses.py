@@ -2,9 +2,9 @@ import calendar
 from decimal import Decimal
 from itertools import pairwise
 
-from analysis.misses import GAP_EDGES
 from analysis.outcomes.kinds import LOST
 from analysis.queries import Summary
+from analysis.tally import GAP_EDGES
 from dashboard.charts.figure import DOLLAR_HOVER, DOLLARS, Figure, Timeline, bars, colour, figure, label
 from dashboard.glossary import GLOSSARY
 from dashboard.scope import Scope

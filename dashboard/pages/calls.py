@@ -1,4 +1,4 @@
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 
 from analysis import explained, jobs, queries
@@ -11,7 +11,8 @@ from dashboard.pages.frame import project_page, show
 from dashboard.scope import Scope
 from dashboard.templatetags.figures import milliseconds
 from ingest import table
-from ingest.models import OtherId, StoredCall
+from ingest.models import StoredCall
+from ingest.store import find_ids
 
 PAGE_SIZE = 50
 OUTCOME_CHOICES = {
@@ -25,8 +26,7 @@ def matching(request: HttpRequest, scope: Scope) -> QuerySet[StoredCall]:
     project = scope.selection.project
     if wanted := (parameters.text(request.GET, "id") or "").strip():
         # An id names one call, so it is found whatever the range and filters.
-        others = list(OtherId.objects.filter(project=project, value=wanted).values_list("call_pk", flat=True))
-        return StoredCall.objects.filter(Q(call_id=wanted) | Q(request_id=wanted) | Q(pk__in=others), project=project)
+        return StoredCall.objects.filter(pk__in=find_ids(project.pk, [wanted], [wanted]).values(), project=project)
     return scope.selection.calls(parameters.outcome(request.GET), parameters.text(request.GET, "conversation"))
 
 

@@ -7,8 +7,10 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
+from django.utils.functional import SimpleLazyObject
 
 from analysis import jobs
+from analysis.status import status_of
 from dashboard.scope import Scope
 from projects.access import Refusal
 from projects.models import Project
@@ -33,17 +35,17 @@ def project_page(view: View) -> View:
 
 
 def show(request: HttpRequest, scope: Scope, name: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
-    frame = {"scope": scope, "project": scope.selection.project, "projects": Project.objects.all(), "page": name}
+    project = scope.selection.project
+    frame = {"scope": scope, "project": project, "projects": Project.objects.all(), "page": name}
+    frame["status"] = SimpleLazyObject(lambda: status_of(project))
     return render(request, f"pages/{name}.html", frame | context, status=status)
 
 
 def live(request: HttpRequest, scope: Scope, name: str, build: Callable[[Scope], dict[str, Any]]) -> HttpResponse:
     """A page that polls. While nothing has changed, the answer is empty and no figures are read."""
     project = scope.selection.project
-    revision = jobs.revision(project)
-    pending = jobs.is_pending(project)
-    stamp = f"{revision}-{pending:d}-{scope.now:%d%H}"
+    revision, status = jobs.revision(project), status_of(project)
+    stamp = f"{revision}-{status.pending:d}{status.worker_is_silent:d}-{scope.now:%d%H}"
     if request.headers.get("X-Stamp") == stamp:
         return HttpResponse(status=204)
-    status = {"stamp": stamp, "pending": pending, "rebuilt": jobs.rebuild_share_done(project) if pending else None}
-    return show(request, scope, name, status | build(scope))
+    return show(request, scope, name, {"stamp": stamp, "status": status} | build(scope))

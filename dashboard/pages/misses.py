@@ -3,8 +3,8 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 
 from analysis import jobs, queries
-from analysis import misses as clusters
 from analysis.explained import explain
+from analysis.misses import Clusters, dearest
 from analysis.outcomes.kinds import LOST, Outcome
 from dashboard.charts import misses as charts
 from dashboard.charts.figure import Timeline
@@ -32,14 +32,14 @@ def figures(scope: Scope) -> dict[str, Any]:
     }
     if not summary.misses:
         return context
-    dearest = explain(project, jobs.price_book(project), clusters.dearest(selection, DEAREST))
+    worst, clusters = explain(project, jobs.price_book(project), dearest(selection, DEAREST)), Clusters(selection)
     return context | {
-        "dearest": [(item, evidence(item)) for item in dearest],
-        "changes": [(CHANGED.get(name, name), calls, usd) for name, calls, usd in clusters.by_change(selection)],
+        "dearest": [(item, evidence(item)) for item in worst],
+        "changes": [(CHANGED.get(name, name), calls, usd) for name, calls, usd in clusters.by_change()],
         "charts": {
             "over_time": charts.over_time(Timeline(scope, queries.series(selection, scope.interval))),
             "by_app": charts.by_app(scope, queries.breakdown(selection, "app")),
-            "gaps": charts.gaps(clusters.by_gap(selection)),
-            "heatmap": charts.heatmap(clusters.by_weekday_and_hour(selection)),
+            "gaps": charts.gaps(clusters.by_gap()),
+            "heatmap": charts.heatmap(clusters.by_weekday_and_hour()),
         },
     }

@@ -59,8 +59,6 @@ def page(request: HttpRequest, scope: Scope, failed: dict[str, "forms.ModelForm[
         for kind, form in FORMS.items()
     ]
     context = {
-        "pending": jobs.is_pending(project),
-        "rebuilt": jobs.rebuild_share_done(project),
         "rows": (rows := models_in_use(scope, book)),
         "unpriced": sum(bool(row.totals.unpriced_calls) for row in rows),
         "sections": sections,

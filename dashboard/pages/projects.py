@@ -20,7 +20,7 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Project
-        fields = ["name", "timezone"]
+        fields = ["name", "timezone", "retention_days"]
 
 
 def home(request: HttpRequest) -> HttpResponse:

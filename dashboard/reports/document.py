@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from django.urls import reverse
 
-from analysis import jobs, periods, queries
+from analysis import jobs, periods, queries, sums
 from analysis.advice.advisor import advise
 from analysis.replay.results import Replay
 from analysis.selection import Selection
@@ -133,7 +133,7 @@ def build(project: Project, month: Month, now: datetime, replay: Replay | None) 
 def rates_used(selection: Selection) -> list[Document]:
     """Each model's standard rates, again wherever they changed during the month."""
     book, listed = jobs.price_book(selection.project), dict[Any, Document]()
-    for provider, model, start in sorted(queries.grouped(selection, ("provider", "model", "start"))):
+    for provider, model, start in sorted(sums.grouped(selection, ("provider", "model", "start"), "day")):
         if rates := book.model_named(provider, model).rates(start, 0, None, None):
             shown: Document = {
                 "model": model,

@@ -62,7 +62,7 @@ def request_due(now: datetime) -> None:
 def write_next() -> bool:
     for report in Report.objects.filter(document__isnull=True).order_by("pk").select_for_update(skip_locked=True):
         month = Month(report.month, ZoneInfo(report.zone))
-        if Pending.objects.filter(project=report.project, bucket__gte=month.start, bucket__lt=month.end).exists():
+        if Pending.objects.filter(project=report.project, last_at__gte=month.start, first_at__lt=month.end).exists():
             continue
         try:
             write(report, month)

@@ -8,11 +8,11 @@ import ijson
 import msgspec
 
 from ingest.call import Call
-from ingest.files.reading import Found, Lines, NotUsage, Options, attempt, completed, parse_line
+from ingest.files.reading import Found, Lines, NotUsage, Options, completed, parse_line
 from ingest.litellm import read_payload
 from ingest.records import read_record
 from ingest.responses import USAGE_KEYS, unwrap
-from ingest.values import Json, Rejected, dig
+from ingest.values import Json, Rejected, attempt, dig
 
 DECODER = msgspec.json.Decoder(Any)
 LIST_KEYS = ("records", "results", "calls", "data")

@@ -3,11 +3,11 @@
 import hashlib
 import sqlite3
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -84,13 +84,6 @@ def parse_line(line: bytes, decoder: "msgspec.json.Decoder[T]") -> T:
                 raise Unfinished from None
             raise
         return converted
-
-
-def attempt(read: Callable[..., T], *arguments: Any) -> T | Rejected:
-    try:
-        return read(*arguments)
-    except Rejected as error:
-        return error
 
 
 def completed(found: Iterable[Found], options: Options) -> Iterator[Found]:

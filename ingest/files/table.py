@@ -8,9 +8,9 @@ from typing import Any
 from ingest.call import Call
 from ingest.files import cells
 from ingest.files.columns import Path, is_header, read_header
-from ingest.files.reading import MAX_LINE, Found, NotUsage, Options, attempt, completed
+from ingest.files.reading import MAX_LINE, Found, NotUsage, Options, completed
 from ingest.records import read_record
-from ingest.values import Json, Rejected
+from ingest.values import Json, Rejected, attempt
 
 DELIMITERS = ",;\t|"
 MOST_TITLE_LINES = 50

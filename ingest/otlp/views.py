@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
-from django.views.decorators.csrf import csrf_exempt
 from google.protobuf import json_format
 from google.protobuf.message import Message
 from google.rpc.status_pb2 import Status
@@ -20,14 +18,10 @@ from projects.access import Refusal
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 
 
-@csrf_exempt
-@login_not_required
 def traces(request: HttpRequest) -> HttpResponse:
     return export(request, wire.spans, conventions.read_span, ExportTraceServiceResponse(), "rejected_spans")
 
 
-@csrf_exempt
-@login_not_required
 def logs(request: HttpRequest) -> HttpResponse:
     reply = ExportLogsServiceResponse()
     return export(request, wire.log_events, conventions.read_event, reply, "rejected_log_records")
@@ -41,7 +35,7 @@ def export(
     def split(body: bytes) -> list[wire.Signal]:
         if request.content_type not in (JSON, PROTOBUF):
             raise Refusal(415, f"Content-Type must be {PROTOBUF} or {JSON}")
-        return within_limit(list(decode(body, is_json)))
+        return within_limit(decode(body, is_json))
 
     try:
         receipt = receive(request, "OTLP", split, read)

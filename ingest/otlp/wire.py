@@ -12,6 +12,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 
+from ingest.bodies import check_containers
 from ingest.values import Json, Rejected, parse_json
 from projects.access import Refusal
 
@@ -36,6 +37,7 @@ class Signal:
 def decode(body: bytes, message: Message, is_json: bool) -> None:
     try:
         if is_json:
+            check_containers(body)
             document = parse_json(HALF_EMOJI.sub(rb"\\ufffd", body) or b"{}")
             if not isinstance(document, dict):
                 raise Rejected("the body must be a JSON object")

@@ -4,10 +4,10 @@ from random import Random
 
 import pytest
 
-from analysis import jobs
+from analysis import blocks, jobs, queue
+from analysis.conversations import COLUMNS as CONVERSATION_COLUMNS
 from analysis.models import Conversation, Rollup
-from analysis.rollups import RollupKey
-from analysis.totals import MEASURES
+from analysis.rollups import COLUMNS as ROLLUP_COLUMNS
 from projects.models import Project
 from tests.support.api import Api, openai_record, record
 
@@ -36,9 +36,9 @@ def tangled_records(random):
 
 def everything(api):
     calls = sorted(api.calls(), key=lambda call: call["id"])
-    rollups = Rollup.objects.filter(project=api.project).values_list("daily", *RollupKey._fields, *MEASURES)
-    conversations = Conversation.objects.filter(project=api.project)
-    return calls, sorted(rollups), sorted(conversations.values_list("app", "conversation", "calls", "lost_usd"))
+    rollups = Rollup.objects.filter(project=api.project).values_list(*ROLLUP_COLUMNS)
+    conversations = Conversation.objects.filter(project=api.project).values_list(*CONVERSATION_COLUMNS)
+    return calls, sorted(rollups), sorted(conversations), api.get("series", interval="hour")
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -49,16 +49,18 @@ def test_any_order_and_batching_equals_a_full_rebuild(api, monkeypatch, seed):
     assert len({call["outcome"] for call in expected[0]}) >= 4
 
     # Short stretches, so that results must travel between them through the stored traces.
-    monkeypatch.setattr(jobs, "MOST_CALLS", random.choice([1, 5]))
-    monkeypatch.setattr(jobs, "MOST_CLEAN_CALLS", 0)
+    monkeypatch.setattr(blocks, "BLOCK_CALLS", random.choice([1, 2, 6]))
+    monkeypatch.setattr(queue, "MOST_CALLS", random.choice([3, 12]))
+    monkeypatch.setattr(queue, "MOST_BLOCKS", random.choice([1, 3]))
     piecemeal = Api(Project.named("piecemeal"))
+    jobs.follow_settings(piecemeal.project.pk)
     random.shuffle(records)
     while records:
         size = random.randint(1, 14)
         piecemeal.send(*records[:size])
         del records[:size]
         for _ in range(random.choice([0, 2, 30])):
-            jobs.step(piecemeal.project.pk)
+            jobs.step(piecemeal.project.pk, random.choice([*jobs.Lane]))
     assert everything(piecemeal) == expected
 
     jobs.rebuild(piecemeal.project)

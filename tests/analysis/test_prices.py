@@ -9,6 +9,7 @@ import pytest
 from analysis import jobs
 from analysis.models import Alias, CustomRate, Discount
 from analysis.pricing import updates
+from analysis.status import status_of
 from tests.support.api import openai_record, record, reference_workload
 from tests.support.servers import mock_provider
 
@@ -119,7 +120,7 @@ def test_overrides_reprice_history(api, kind, values, costs):
     api.send(call(fresh=K, model=ARN, timestamp=SEPTEMBER), call(fresh=K, model=ARN), record(1, fresh=K)).get("summary")
     kind.objects.create(project=api.project, **values)
     jobs.rebuild(api.project)
-    assert jobs.is_pending(api.project) and jobs.rebuild_share_done(api.project) == 0
+    assert jobs.is_pending(api.project) and status_of(api.project).rebuilt == 0
     assert [found["cost_usd"] for found in api.calls()] == costs
     assert Decimal(api.get("summary")["cost_usd"]) == sum(Decimal(cost or 0) for cost in costs)
 

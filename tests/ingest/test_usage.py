@@ -95,8 +95,8 @@ def test_prompt_text_is_dropped(api):
 
 
 def test_queries_do_not_grow_with_the_batch(api, django_assert_max_num_queries):
-    with django_assert_max_num_queries(7):
-        api.send(*(record(n, id=f"call-{n}") for n in range(500)))
+    with django_assert_max_num_queries(15):
+        api.send(*(record(n, id=f"call-{n}", app=f"app-{n}") for n in range(500)))
 
 
 def test_the_table_has_exactly_the_fields_of_a_call():

@@ -1,0 +1,34 @@
+"""`./run bench`: every measure beside its baseline, in one run, on a database of its own."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import click
+
+PARTS = ("ingest", "history", "live", "idle")
+
+
+@click.command()
+@click.option("--small", default=1_000_000, show_default=True, help="Calls in the smaller year.")
+@click.option("--large", default=10_000_000, show_default=True, help="Calls in the larger year.")
+@click.option("--logs", type=click.Path(exists=True, path_type=Path), help="Claude Code logs, to time importing them.")
+@click.option("--only", type=click.Choice(PARTS), multiple=True, help="Run only these parts.")
+def main(small: int, large: int, logs: Path | None, only: tuple[str, ...]) -> None:
+    """With the default sizes this needs about 10 GB of disk."""
+    with tempfile.TemporaryDirectory(prefix="cachemeter-bench-", dir="/tmp") as folder:
+        Path(folder).chmod(0o755)
+        for name in [name for name in os.environ if name.startswith(("CACHEMETER_", "DATABASE_URL", "REDIS_URL"))]:
+            del os.environ[name]
+        os.environ["CACHEMETER_DATA_DIR"] = f"{folder}/data"
+        from cachemeter import paths, startup
+
+        with startup.database():
+            from bench import report
+
+            report.run(Path(folder), (small, large), logs, only or PARTS)
+        shutil.rmtree(paths.socket_dir())
+
+
+main()

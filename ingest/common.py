@@ -1,0 +1,184 @@
+"""A quick way to read the commonest records, in which msgspec checks the types.
+
+It gives exactly the call that `ingest.records` would, or nothing. A field that is not listed here, or
+any fault, sends the record the long way, which also words the errors.
+"""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ingest import billing, values
+from ingest.call import DEFAULT_APP, MAX_SEGMENTS, MAX_TAG_KEY, MAX_TAGS, Call, Segment
+from ingest.formats.usage import Usage, exclusive, inclusive
+from ingest.values import NO_FIELDS
+
+Count = Annotated[int, Meta(ge=0, le=values.MAX_COUNT)]
+Text = Annotated[str, Meta(min_length=1, max_length=values.MAX_TEXT)]
+TagKey = Annotated[str, Meta(min_length=1, max_length=MAX_TAG_KEY)]
+Milliseconds = Annotated[float, Meta(ge=0, le=values.MAX_COUNT)]
+Zero = Literal[0] | None
+
+
+class Strict(Struct, forbid_unknown_fields=True, gc=False):
+    pass
+
+
+class WritesByTtl(Strict):
+    ephemeral_5m_input_tokens: Count = 0
+    ephemeral_1h_input_tokens: Count = 0
+
+
+class NoTools(Strict):
+    web_search_requests: Zero = 0
+    web_fetch_requests: Zero = 0
+
+
+class PromptDetails(Strict):
+    cached_tokens: Count | None = None
+    audio_tokens: Zero = 0
+
+
+class CompletionDetails(Strict):
+    reasoning_tokens: Count = 0
+    audio_tokens: Zero = 0
+    accepted_prediction_tokens: Zero = 0
+    rejected_prediction_tokens: Zero = 0
+
+
+class AnthropicCounts(Strict):
+    input_tokens: Count
+    output_tokens: Count = 0
+    cache_read_input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+    cache_creation: WritesByTtl | None = None
+    server_tool_use: NoTools | None = None
+    service_tier: Literal["standard"] | None = None
+    inference_geo: Literal["global", "not_available", ""] | None = None
+    speed: Literal["standard"] | None = None
+
+    def usage(self) -> Usage | None:
+        split = {}
+        if by_ttl := self.cache_creation:
+            if by_ttl.ephemeral_5m_input_tokens:
+                split["5m"] = by_ttl.ephemeral_5m_input_tokens
+            if by_ttl.ephemeral_1h_input_tokens:
+                split["1h"] = by_ttl.ephemeral_1h_input_tokens
+        read, write = self.cache_read_input_tokens, self.cache_creation_input_tokens
+        return exclusive(NO_FIELDS, self.input_tokens, read, write, self.output_tokens, split or None)
+
+
+class ChatCounts(Strict):
+    prompt_tokens: Count
+    completion_tokens: Count = 0
+    total_tokens: Count | None = None
+    prompt_tokens_details: PromptDetails | None = None
+    completion_tokens_details: CompletionDetails | None = None
+
+    def usage(self) -> Usage | None:
+        prompt, output, total = self.prompt_tokens, self.completion_tokens, self.total_tokens
+        if total != prompt + output and (total is not None or self.completion_tokens_details):
+            return None
+        read = self.prompt_tokens_details.cached_tokens if self.prompt_tokens_details else None
+        return inclusive(NO_FIELDS, "", read, None, output, total, prompt=prompt)
+
+
+class OwnCounts(Strict):
+    fresh: Count
+    read: Count
+    write: Count
+    output: Count = 0
+
+    def usage(self) -> Usage | None:
+        return exclusive(NO_FIELDS, self.fresh, self.read, self.write, self.output, None)
+
+
+class Fingerprint(Strict):
+    name: Text
+    hash: Text
+    tokens: Count | None = None
+    extends: Text | None = None
+
+
+class Record(Strict):
+    model: Text
+    usage: dict[str, Any]
+    id: Text | None = None
+    request_id: Text | None = None
+    timestamp: str | int | float | None = None
+    app: Text | None = None
+    conversation: Text | None = None
+    agent: Text | None = None
+    release: Text | None = None
+    provider: Text | None = None
+    tags: Annotated[dict[TagKey, Text | None], Meta(max_length=MAX_TAGS)] | None = None
+    ttl: Literal["5m", "1h"] | None = None
+    duration_ms: Milliseconds | None = None
+    first_token_ms: Milliseconds | None = None
+    segments: Annotated[list[Fingerprint], Meta(max_length=MAX_SEGMENTS)] | None = None
+    compacted: bool | None = None
+    service_tier: Literal["default", "standard"] | None = None
+    region: None = None
+    diagnostics: None = None
+    # Parts of a whole response that nothing reads.
+    type: Any = None
+    role: Any = None
+    content: Any = None
+    stop_reason: Any = None
+    stop_sequence: Any = None
+
+
+def read_common(value: Any, now: datetime) -> Call | None:
+    try:
+        record = msgspec.convert(value, Record)
+        block = record.usage
+        shape: Any = (
+            AnthropicCounts if "input_tokens" in block else ChatCounts if "prompt_tokens" in block else OwnCounts
+        )
+        usage: Usage | None = msgspec.convert(block, shape).usage()
+        started_at = values.instant(record.timestamp, "", now)
+    except ValueError:
+        return None
+    provider = billing.provider_by_id(record.id)
+    if usage is None or "openrouter" in (provider, record.provider and record.provider.lower()):
+        return None
+    tokens, tags = usage.tokens, record.tags
+    call = Call(
+        started_at or now,
+        record.model,
+        tokens.fresh,
+        tokens.read,
+        tokens.write,
+        tokens.output,
+        int(usage.reported),
+        note=usage.note,
+        id=record.id,
+        request_id=record.request_id,
+        app=record.app or DEFAULT_APP,
+        conversation=record.conversation,
+        agent=record.agent,
+        release=record.release,
+        tags={key: text for key, text in sorted(tags.items()) if text} or None if tags else None,
+        provider=record.provider.lower() if record.provider else provider,
+        ttl=record.ttl,
+        duration_ms=None if record.duration_ms is None else round(record.duration_ms),
+        first_token_ms=None if record.first_token_ms is None else round(record.first_token_ms),
+        compacted=record.compacted or None,
+        segments=[Segment(s.name, s.hash, s.tokens, s.extends) for s in record.segments] if record.segments else None,
+    )
+    if tokens.split:
+        call.state_ttls(tokens.split)
+    return call if call.prompt <= values.MAX_COUNT and is_storable(record) else None
+
+
+def is_storable(record: Record) -> bool:
+    """False if any text might hold a NUL or a lone surrogate."""
+    texts = [record.model, record.id, record.request_id, record.app, record.conversation, record.agent, record.release]
+    texts.append(record.provider)
+    if record.tags:
+        texts += (*record.tags, *record.tags.values())
+    for segment in record.segments or ():
+        texts += (segment.name, segment.hash, segment.extends)
+    return "".join(filter(None, texts)).isprintable()
