@@ -104,4 +104,6 @@ def fit_to_calls(project_id: int, name: str) -> None:
     bounds = calls.aggregate(first_at=Min("started_at"), last_at=Max("started_at"))
     Conversation.objects.filter(**which, calls=0).delete()
     if bounds["first_at"]:
-        Conversation.objects.filter(**which).update(app=min(calls.values_list("app", flat=True).distinct()), **bounds)
+        Conversation.objects.filter(**which).update(
+            app=min(calls.values_list("label__app", flat=True).distinct()), **bounds
+        )

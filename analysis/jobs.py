@@ -37,11 +37,7 @@ class Lane(StrEnum):
     def marks(self) -> QuerySet[Pending]:
         since = timezone.now() - LIVE_FOR
         rows = Pending.objects.filter(Q(first_at__gte=since) if self == Lane.LIVE else Q(first_at__lt=since))
-        return rows.filter(background__in=self.priorities)
-
-    @property
-    def priorities(self) -> tuple[bool, ...]:
-        return (True,) if self == Lane.HELP else (False, True)
+        return rows.filter(background__in=(True,) if self == Lane.HELP else (False, True))
 
     def enter(self, project_id: int) -> bool:
         lock = {Lane.LIVE: Lock.LIVE_CALLS, Lane.OLD: Lock.OLD_CALLS}.get(self)
@@ -111,24 +107,27 @@ def catch_up(project_id: int) -> None:
 
 @transaction.atomic
 def step(project_id: int, lane: Lane, after: datetime = EPOCH) -> datetime | None:
-    """Returns the time that it reached, or None if there was nothing for it to do.
+    """Returns the time to go on from, or None if there was nothing to do.
 
-    Going on from `after` before starting over keeps a stream of late calls from starving the newest.
+    New calls are taken in one pass forwards, so that a stream of late ones cannot starve the newest.
+    What arrives behind the pass waits for the next, which lets work gather instead of being redone at once.
     """
     if not lane.enter(project_id):
         return None
     Lock.ANALYSIS.share(project_id)
-    if (progress := Progress.objects.select_related("project").filter(project_id=project_id).first()) is None:
+    if (progress := Progress.objects.filter(project_id=project_id).first()) is None:
         return None
-    for background in lane.priorities:
-        marks = lane.marks().filter(project_id=project_id, background=background)
-        for start in dict.fromkeys((after, EPOCH)):
-            if run := queue.claim(project_id, marks, start, progress.open_from):
-                # Prices and the seal are read after the marks are taken, like the calls.
-                project = Project.objects.get(pk=project_id)
-                analyse(project, progress, price_book(project), run)
-                return run.end
-    return None
+    marks = lane.marks().filter(project_id=project_id)
+    if marks.filter(background=False).exists():
+        run = queue.claim(project_id, marks.filter(background=False), after, progress.open_from)
+    else:
+        run = queue.claim(project_id, marks.filter(background=True), EPOCH, progress.open_from)
+    if run is None:
+        return None
+    # Prices and the seal are read after the marks are taken, like the calls.
+    project = Project.objects.get(pk=project_id)
+    analyse(project, progress, price_book(project), run)
+    return after if run.background else run.end
 
 
 @transaction.atomic

@@ -6,7 +6,7 @@ from typing import Any
 from django.db import connection
 from django.db.models import Model
 
-from ingest.table import as_json, copy_into
+from ingest.table import as_json, copy_into, fetch
 
 Row = tuple[Any, ...]
 
@@ -16,11 +16,10 @@ def rewrite(
 ) -> set[Row]:
     """The first column is the time. Returns the rows as they were."""
     table, time = model._meta.db_table, columns[0]
-    with connection.cursor() as cursor:
-        where = f"WHERE project_id = %s AND {time} >= %s AND {time} < %s"
-        cursor.execute(f"SELECT {', '.join(columns)} FROM {table} {where}", [project_id, start, end])
-        before = set(cursor.fetchall())
-        if stale := {row[0] for row in before.difference(rows)}:
+    where = f"WHERE project_id = %s AND {time} >= %s AND {time} < %s"
+    before = set(fetch(f"SELECT {', '.join(columns)} FROM {table} {where}", [project_id, start, end]))
+    if stale := {row[0] for row in before.difference(rows)}:
+        with connection.cursor() as cursor:
             times = "ARRAY(SELECT json_array_elements_text(%s)::timestamptz)"
             cursor.execute(
                 f"DELETE FROM {table} WHERE project_id = %s AND {time} = ANY({times})", [project_id, as_json(stale)]

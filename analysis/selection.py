@@ -37,7 +37,7 @@ class Selection:
 
     def call_filters(self, prefix: str = "") -> Q:
         filters: dict[str, Any] = {**self.dimensions(), **({"tags__contains": dict([self.tag])} if self.tag else {})}
-        return Q(**{prefix + name: value for name, value in filters.items()})
+        return Q(**{f"{prefix}label__{name}": value for name, value in filters.items()})
 
     def calls(self, outcome: str | None = None, conversation: str | None = None) -> QuerySet[StoredCall]:
         rows = StoredCall.objects.filter(self.during("started_at"), self.call_filters())

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import msgspec
 from django.db import transaction
-from django.db.models import Min, Q
+from django.db.models import F, Min, Q
 from django.utils import timezone
 
 from analysis import jobs, queries
@@ -50,7 +50,7 @@ def sizes_of(selection: Selection) -> dict[str, Sizes]:
 
 
 def compute(selection: Selection, sizes: dict[str, Sizes], on_page: Callable[[int], object] = int) -> Replay:
-    uncached = selection.calls(Outcome.NOT_CACHED).values("app").annotate(smallest=Min("fresh"))
+    uncached = selection.calls(Outcome.NOT_CACHED).values(app=F("label__app")).annotate(smallest=Min("fresh"))
     replayer = Replayer(sizes, {row["app"]: row["smallest"] for row in uncached})
     book, done = jobs.price_book(selection.project), 0
     for calls in table.pages(selection.calls()):

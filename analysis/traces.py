@@ -11,7 +11,6 @@ from datetime import datetime
 from functools import cache
 
 import msgspec
-from django.db import connection
 
 from analysis.models import Claim, StoredTrace
 from analysis.outcomes import rules
@@ -19,7 +18,7 @@ from analysis.outcomes.kinds import FAILED, RECORD_FAULTS, Judgement
 from analysis.outcomes.memory import Key, Memory, Trace
 from analysis.outcomes.turn import Turn
 from analysis.rewriting import rewrite
-from ingest.table import as_json
+from ingest.table import as_json, fetch
 
 LATEST_BEFORE = """
     SELECT wanted::bigint, latest.state FROM json_array_elements_text(%s) wanted, LATERAL (
@@ -54,9 +53,7 @@ class Stretch:
         return int.from_bytes(hashlib.blake2b(encode((self.project_id, key)), digest_size=8).digest(), signed=True)
 
     def states_before(self, digests: list[int]) -> dict[int, bytes]:
-        with connection.cursor() as cursor:
-            cursor.execute(LATEST_BEFORE, [as_json(digests), self.start])
-            return dict.fromkeys(digests, b"") | dict(cursor.fetchall())
+        return dict.fromkeys(digests, b"") | dict(fetch(LATEST_BEFORE, [as_json(digests), self.start]))
 
     def load(self, keys: list[Key]) -> dict[Key, Trace]:
         by_digest = {self.digest(key): key for key in keys}
@@ -110,9 +107,7 @@ class Stretch:
 
     def later_uses(self) -> list[datetime]:
         """Ask while no other step of the project can commit."""
-        with connection.cursor() as cursor:
-            cursor.execute(NEXT_USES, [as_json(self.changed_keys), self.end])
-            return [at for (at,) in cursor.fetchall()]
+        return [at for (at,) in fetch(NEXT_USES, [as_json(self.changed_keys), self.end])]
 
     def is_overtaken(self) -> bool:
         """A step that changed a trace meanwhile has marked its stored uses, but could not see our new ones."""

@@ -12,8 +12,8 @@ from django.urls import path
 from cachemeter.settings import DATABASES
 
 INSERT = """
-    INSERT INTO bench_baseline (project_id, started_at, call_id, model, app, fresh, read, write, output, reported)
-    VALUES (1, %(timestamp)s, %(id)s, %(model)s, %(app)s, 1, 1, 1, 1, 2)
+    INSERT INTO bench_baseline (project_id, started_at, call_id, label_id, fresh, read, write, output, reported)
+    VALUES (1, %(timestamp)s, %(id)s, 1, 1, 1, 1, 1, 2)
 """
 
 

@@ -75,7 +75,7 @@ def seconds_to_add(project: Project, app: traffic.App, late: bool) -> float:
     random, now, times = Random(1), timezone.now(), []
     for _ in range(ADDED_CALLS):
         near = now - YEAR * random.random() if late else now
-        rows = StoredCall.objects.filter(project=project, app=app.name, started_at__lt=near)
+        rows = StoredCall.objects.filter(project=project, label__app=app.name, started_at__lt=near)
         [like] = table.load(rows.order_by("-started_at")[:1])
         at = like.started_at + timedelta(seconds=1) if late else timezone.now()
         store(project.pk, [replace(like, pk=None, id=None, started_at=at)])

@@ -16,8 +16,6 @@ import httpx2
 import msgspec
 from django.db import connection
 from django.utils import timezone
-from msgspec.structs import astuple
-from psycopg.types.json import set_json_dumps
 
 from bench import rig, traffic
 from cachemeter import importing
@@ -56,18 +54,17 @@ def empty_baseline_table() -> None:
 
 def copy_rate() -> float:
     """Rows a second, from ready-made tuples into an empty table with the same columns and indexes."""
-    columns = ["project_id", *table.COLUMNS[:-1]]
-    rows = [(1, *astuple(call)[:-1]) for call in recent_calls(100_000, 600)]
+    columns, rows = table.rows_of(1, recent_calls(100_000, 600))
+    columns, rows = ["project_id", *columns], [(1, *row) for row in rows]
 
     def copy() -> None:
-        with connection.cursor() as wrapper:
-            set_json_dumps(msgspec.json.encode, wrapper.cursor)
-            with wrapper.cursor.copy(
-                f"COPY bench_baseline ({', '.join(columns)}) FROM STDIN (FORMAT BINARY)"
-            ) as stream:
-                stream.set_types([table.column_types(StoredCall)[name] for name in columns])
-                for row in rows:
-                    stream.write_row(row)
+        with (
+            connection.cursor() as wrapper,
+            wrapper.cursor.copy(f"COPY bench_baseline ({', '.join(columns)}) FROM STDIN (FORMAT BINARY)") as stream,
+        ):
+            stream.set_types([table.column_types(StoredCall)[name] for name in columns])
+            for row in rows:
+                stream.write_row(row)
 
     return median(empty_baseline_table() or len(rows) / rig.timed(copy) for _ in range(ROUNDS))  # type: ignore[func-returns-value]
 
@@ -75,7 +72,7 @@ def copy_rate() -> float:
 def batch_rate(port: int, project: Project, otlp: bool = False) -> float:
     key, rates = ApiKey.issue(project, "write"), []
     for _ in range(ROUNDS):
-        calls = recent_calls(30_000 if otlp else 100_000, 600)
+        calls = recent_calls(20_000 if otlp else 60_000, 600)
         if otlp:
             bodies = [*map(traffic.as_otlp, batches(calls, 500))]
             rates.append(len(calls) / rig.post_all(port, "/v1/traces", key, bodies, "application/x-protobuf"))
@@ -88,7 +85,7 @@ def batch_rate(port: int, project: Project, otlp: bool = False) -> float:
 def single_rate(port: int, path: str, key: str) -> float:
     rates = []
     for _ in range(ROUNDS):
-        bodies = [msgspec.json.encode(traffic.as_record(call)) for call in recent_calls(8000, 10)]
+        bodies = [msgspec.json.encode(traffic.as_record(call)) for call in recent_calls(6000, 10)]
         rates.append(len(bodies) / rig.post_all(port, path, key, bodies))
     return median(rates)
 

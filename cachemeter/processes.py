@@ -1,5 +1,6 @@
 """The three long-running processes. `serve` starts them on one machine, Compose in containers."""
 
+import os
 import sys
 import time
 import warnings
@@ -14,6 +15,8 @@ from cachemeter.launcher.children import follow_launcher
 WEB_THREADS = 8
 WORKER_THREADS = 6
 SILENT_SECONDS = 60
+# Senders wait for the web server, but nobody waits for a worker, so on one machine it goes second.
+WORKER_NICENESS = 10
 
 
 def web(host: str, port: int, workers: int) -> None:
@@ -37,6 +40,7 @@ def web(host: str, port: int, workers: int) -> None:
 
 
 def worker() -> None:
+    os.nice(WORKER_NICENESS)
     # A short step makes many queries, and waits this long after each for a busy thread to let go.
     sys.setswitchinterval(0.001)
     # Celery warns about root because of pickle, which is off.

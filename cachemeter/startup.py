@@ -28,6 +28,7 @@ def load_django() -> None:
         raise ClickException(str(error)) from error
     except OSError as error:
         raise ClickException(f"Cannot use the data directory (CACHEMETER_DATA_DIR): {error}") from error
+    gc.freeze()  # what is loaded by now stays, so the collector need not look at it again
 
 
 @contextmanager

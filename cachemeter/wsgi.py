@@ -1,6 +1,6 @@
-import os
-
 from django.core.wsgi import get_wsgi_application
 
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cachemeter.settings")
+from cachemeter.startup import load_django
+
+load_django()
 application = get_wsgi_application()

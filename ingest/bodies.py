@@ -25,9 +25,9 @@ PUNCTUATION = re.compile(rb'(?s)(?:[^][{},"]++|"(?:[^"\\]++|\\.?)*+"?)*+(.?)')
 
 def read_body(request: HttpRequest) -> bytes:
     # Django reads nothing without a Content-Length, which chunked senders do not give.
-    stream = request.META["wsgi.input"] if "chunked" in request.headers.get("Transfer-Encoding", "") else request
+    stream = request.META["wsgi.input"] if "chunked" in request.META.get("HTTP_TRANSFER_ENCODING", "") else request
     body: bytes = stream.read(MAX_BYTES + 1)
-    encoding = request.headers.get("Content-Encoding", "").strip().lower()
+    encoding = request.META.get("HTTP_CONTENT_ENCODING", "").strip().lower()
     if encoding not in ("", "identity", "gzip"):
         raise Refusal(400, "Content-Encoding must be gzip, or absent")
     if encoding == "gzip" and len(body) <= MAX_BYTES:

@@ -48,16 +48,13 @@ class CompletionDetails(Strict):
     rejected_prediction_tokens: Zero = 0
 
 
-class AnthropicCounts(Strict):
+class Pass(Strict):
     input_tokens: Count
     output_tokens: Count = 0
     cache_read_input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
     cache_creation: WritesByTtl | None = None
-    server_tool_use: NoTools | None = None
-    service_tier: Literal["standard"] | None = None
-    inference_geo: Literal["global", "not_available", ""] | None = None
-    speed: Literal["standard"] | None = None
+    type: Literal["message"] | None = None
 
     def usage(self) -> Usage | None:
         split = {}
@@ -68,6 +65,19 @@ class AnthropicCounts(Strict):
                 split["1h"] = by_ttl.ephemeral_1h_input_tokens
         read, write = self.cache_read_input_tokens, self.cache_creation_input_tokens
         return exclusive(NO_FIELDS, self.input_tokens, read, write, self.output_tokens, split or None)
+
+
+class AnthropicCounts(Pass):
+    server_tool_use: NoTools | None = None
+    service_tier: Literal["standard"] | None = None
+    inference_geo: Literal["global", "not_available", ""] | None = None
+    speed: Literal["standard"] | None = None
+    iterations: Annotated[list[Pass], Meta(max_length=1)] | None = None
+
+    def usage(self) -> Usage | None:
+        for only_pass in self.iterations or ():
+            only_pass.usage()  # it repeats the counts, but must add up too
+        return Pass.usage(self)
 
 
 class ChatCounts(Strict):

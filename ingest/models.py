@@ -16,10 +16,26 @@ class IdDigest(models.Func):
     output_field = models.UUIDField()
 
 
+class Label(models.Model):
+    """See ingest.labels."""
+
+    project = owner()
+    digest = models.UUIDField()
+    app = models.TextField()
+    model = models.TextField()
+    release = models.TextField(null=True)
+    provider = models.TextField(null=True)
+    tags = models.JSONField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_per_label")]
+
+
 class StoredCall(models.Model):
-    """The columns of ingest.call.Call, which ingest.table reads and writes."""
+    """With its label, the fields of ingest.call.Call, which ingest.table reads and writes."""
 
     started_at = models.DateTimeField()
+    label = models.ForeignKey(Label, models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+")
     project = owner()
     fresh = models.IntegerField()
     read = models.IntegerField()
@@ -33,12 +49,8 @@ class StoredCall(models.Model):
     compacted = models.BooleanField(null=True)
     call_id = models.TextField(null=True)
     request_id = models.TextField(null=True)
-    model = models.TextField()
-    app = models.TextField()
     conversation = models.TextField(null=True)
     agent = models.TextField(null=True)
-    release = models.TextField(null=True)
-    provider = models.TextField(null=True)
     tier = models.TextField(null=True)
     region = models.TextField(null=True)
     ttl = models.TextField(null=True)
@@ -47,7 +59,6 @@ class StoredCall(models.Model):
     miss_reason = models.TextField(null=True)
     note = models.TextField(null=True)
     billed_usd = models.DecimalField(max_digits=20, decimal_places=12, null=True)
-    tags = models.JSONField(null=True)
     split = models.JSONField(null=True)
     parts = models.JSONField(null=True)
     own = models.JSONField(null=True)

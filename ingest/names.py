@@ -1,24 +1,21 @@
 """Limits how many different apps, models and tags a project has, since each one multiplies its rollups."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Count
 
+from ingest import labels
 from ingest.call import Call
 from ingest.models import KnownName
 from projects.locks import Lock
 
 APP, MODEL, TAG = "app", "model", "tag"
-MOST_REMEMBERED = 50_000
 
 # A kind and a value. The kind of a tag's values is "tags." and its key.
 Name = tuple[str, str]
-
-# By project. Names are never withdrawn, so this process need ask about each only once.
-remembered: dict[int, set[Name]] = defaultdict(set)
 
 
 def names_of(call: Call) -> Iterator[Name]:
@@ -36,19 +33,25 @@ def limit_of(kind: str) -> tuple[int, str]:
 
 def admit(project_id: int, calls: list[Call]) -> dict[int, str]:
     """Registers new names. Returns the reason for each call that would go over a limit, by its index."""
-    alike = {(call.app, call.model, *(call.tags or {}).items()): call for call in calls}
-    unknown = {name for call in alike.values() for name in names_of(call)} - remembered[project_id]
+    asked = {name for call in labels.unfamiliar(project_id, calls) for name in names_of(call)}
+    unknown = asked and not_registered(project_id, asked)
     return register(project_id, calls, unknown) if unknown else {}
+
+
+def not_registered(project_id: int, names: set[Name]) -> set[Name]:
+    kinds, values = map(set, zip(*names, strict=True))
+    rows = KnownName.objects.filter(project_id=project_id, kind__in=kinds, value__in=values)
+    return names - set(rows.values_list("kind", "value"))
 
 
 @transaction.atomic
 def register(project_id: int, calls: list[Call], asked: set[Name]) -> dict[int, str]:
     Lock.NAMES.take(project_id)
-    rows = KnownName.objects.filter(project_id=project_id, kind__in={kind for kind, _ in asked})
-    unknown = asked - set(rows.filter(value__in={value for _, value in asked}).values_list("kind", "value"))
-    counts = Counter(dict(rows.values_list("kind").annotate(Count("value"))) if unknown else {})
+    unknown = not_registered(project_id, asked)
+    rows = KnownName.objects.filter(project_id=project_id, kind__in={kind for kind, _ in unknown})
+    counts = Counter(dict(rows.values_list("kind").annotate(Count("value"))))
     refused, added = {}, []
-    for index, call in enumerate(calls if unknown else ()):
+    for index, call in enumerate(calls):
         new = [name for name in names_of(call) if name in unknown]
         if full := next((kind for kind, _ in new if counts[kind] >= limit_of(kind)[0]), None):
             most, setting = limit_of(full)
@@ -59,11 +62,4 @@ def register(project_id: int, calls: list[Call], asked: set[Name]) -> dict[int, 
             unknown.difference_update(new)
             added += new
     KnownName.objects.bulk_create(KnownName(project_id=project_id, kind=kind, value=value) for kind, value in added)
-    transaction.on_commit(lambda: remember(project_id, asked - unknown))
     return refused
-
-
-def remember(project_id: int, names: set[Name]) -> None:
-    if sum(map(len, list(remembered.values()))) > MOST_REMEMBERED:
-        remembered.clear()
-    remembered[project_id].update(names)

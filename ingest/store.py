@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import timedelta
 
 from django.db import IntegrityError, OperationalError, connection, transaction
-from django.utils import timezone
 from msgspec.structs import replace
 from psycopg.errors import DeadlockDetected
 
@@ -14,12 +12,10 @@ from ingest.call import Call, Stored
 from ingest.merge import merge, same_figures
 from ingest.models import OtherId, StoredCall
 from projects.locks import Lock
-from projects.models import Project
 
 Id = tuple[str, str]
 
-# Retention seals nothing this young, so a batch of live calls need not ask.
-NEVER_SEALED = timedelta(days=1)
+SAMPLE = 20
 
 # One index probe for each id, whatever the planner believes about a young table.
 FIND_IDS = """
@@ -30,19 +26,10 @@ FIND_IDS = """
     SELECT 'request_id', wanted, found.id FROM json_array_elements_text(%(requests)s) wanted, LATERAL (
         SELECT id FROM ingest_call WHERE request_id IS NOT NULL
         AND md5(project_id::text || ':' || request_id)::uuid = md5(%(prefix)s || wanted)::uuid LIMIT 1) found
-    UNION ALL
-    SELECT field, value, call_pk FROM ingest_otherid WHERE project_id = %(project)s AND value = ANY(ARRAY(
-        SELECT json_array_elements_text(%(ids)s) UNION ALL SELECT json_array_elements_text(%(requests)s)))
 """
-# Sent together, the two statements are one transaction and one round trip.
-ADD_IF_NEW = """
-    SELECT pg_advisory_xact_lock_shared(%s, %s);
-    WITH added AS (
-        INSERT INTO ingest_call (project_id, {columns}) SELECT %s, {values}
-        WHERE NOT EXISTS (SELECT FROM ingest_otherid WHERE project_id = %s AND value IN (%s, %s))
-        ON CONFLICT DO NOTHING RETURNING project_id, started_at)
-    INSERT INTO ingest_pending (project_id, first_at, last_at, background)
-    SELECT project_id, started_at, started_at, false FROM added
+FIND_OTHER_IDS = """
+    SELECT field, value, call_pk FROM ingest_otherid
+    WHERE project_id = %s AND value = ANY(ARRAY(SELECT json_array_elements_text(%s)))
 """
 
 
@@ -63,35 +50,31 @@ def store(project_id: int, calls: list[Call]) -> Stored:
     if not calls:
         return Stored()
     refused = names.admit(project_id, calls)
-    is_live = min(call.started_at for call in calls) > timezone.now() - NEVER_SEALED
-    if len(calls) == 1 and is_live and not refused and add_if_new(project_id, calls[0]):
+    if len(calls) == 1 and not refused and add_if_new(project_id, calls[0]):
         return Stored(accepted=1)
     try:
-        return write(project_id, calls, refused, is_live, alone=False)
+        return write(project_id, calls, refused, alone=False)
     except (MustBeAlone, IntegrityError):
         pass
     except OperationalError as error:
         if not isinstance(error.__cause__, DeadlockDetected):
             raise
-    return write(project_id, calls, refused, is_live, alone=True)
+    return write(project_id, calls, refused, alone=True)
 
 
 def add_if_new(project_id: int, call: Call) -> bool:
-    row = table.filled_columns(call)
-    sql = ADD_IF_NEW.format(columns=", ".join(row), values=", ".join(["%s"] * len(row)))
-    lock, other_id = (Lock.WRITES.value, project_id), (project_id, call.id, call.request_id)
-    with connection.cursor() as cursor:
-        cursor.execute(sql, [*lock, project_id, *row.values(), *other_id])
-        cursor.nextset()
-        return bool(cursor.rowcount)
+    """False if the call needs the long way: it is a repeat, or is sealed out. The function is in the migrations."""
+    [(added,)] = table.fetch("SELECT ingest_add_if_new(%s, %s)", [Lock.WRITES.value, table.as_row(project_id, call)])
+    return bool(added)
 
 
 @transaction.atomic
-def write(project_id: int, calls: list[Call], refused: dict[int, str], is_live: bool, alone: bool) -> Stored:
+def write(project_id: int, calls: list[Call], refused: dict[int, str], alone: bool) -> Stored:
     (Lock.WRITES.take if alone else Lock.WRITES.share)(project_id)
-    if refused := refused | ({} if is_live else sealed_out(project_id, calls)):
+    if refused := refused | sealed_out(project_id, calls):
         calls = [call for index, call in enumerate(calls) if index not in refused]
-    known = find_calls(project_id, calls)
+    is_large = len(calls) > 10 * SAMPLE
+    known = {} if is_large and not alone and seem_new(project_id, calls) else find_calls(project_id, calls)
     new, repeated = group(calls, known)
     accepted = len(new) + sum(not repeats.pks for repeats in repeated)
     new.sort(key=lambda call: call.started_at)  # one order for all writers makes deadlocks rare
@@ -103,7 +86,9 @@ def write(project_id: int, calls: list[Call], refused: dict[int, str], is_live: 
 
 
 def sealed_out(project_id: int, calls: list[Call]) -> dict[int, str]:
-    seal = Project.objects.filter(pk=project_id).values_list("sealed_before", flat=True).first()
+    if not (found := table.fetch("SELECT sealed_before FROM projects_project WHERE id = %s", [project_id])):
+        return dict.fromkeys(range(len(calls)), "the project has been deleted")
+    [(seal,)] = found
     if seal is None:
         return {}
     reason = f"timestamp is before {seal:%Y-%m-%d %H:%M} UTC, and retention has sealed the project's figures until then"
@@ -118,13 +103,24 @@ def find_calls(project_id: int, calls: list[Call]) -> dict[Id, int]:
     return find_ids(project_id, [c.id for c in calls if c.id], [c.request_id for c in calls if c.request_id])
 
 
+def seem_new(project_id: int, calls: list[Call]) -> bool:
+    """Looks up only a sample. If that misses a repeat, the table's unique indexes refuse the batch."""
+    sent = [id for call in calls for id in (call.id, call.request_id) if id]
+    return not find_calls(project_id, calls[:: len(calls) // SAMPLE]) and not find_other_ids(project_id, sent)
+
+
 def find_ids(project_id: int, ids: list[str], requests: list[str]) -> dict[Id, int]:
     if not ids and not requests:
         return {}
     with connection.cursor() as cursor:
-        wanted = {"ids": table.as_json(ids), "requests": table.as_json(requests)}
-        cursor.execute(FIND_IDS, {"project": project_id, "prefix": f"{project_id}:", **wanted})
-        return {(name, value): pk for name, value, pk in cursor.fetchall()}
+        cursor.execute(
+            FIND_IDS, {"prefix": f"{project_id}:", "ids": table.as_json(ids), "requests": table.as_json(requests)}
+        )
+        return {(name, value): pk for name, value, pk in cursor.fetchall()} | find_other_ids(project_id, ids + requests)
+
+
+def find_other_ids(project_id: int, values: list[str]) -> dict[Id, int]:
+    return {(name, value): pk for name, value, pk in table.fetch(FIND_OTHER_IDS, [project_id, table.as_json(values)])}
 
 
 def group(calls: list[Call], known: dict[Id, int]) -> tuple[list[Call], list[Repeats]]:

@@ -8,16 +8,20 @@ from operator import attrgetter
 from typing import Any, get_type_hints
 
 import msgspec
+import psycopg
 from django.db import connection
 from django.db.models import Model, QuerySet
 from msgspec.structs import astuple
 from psycopg.types.json import set_json_dumps
 
+from ingest import labels
 from ingest.call import Call
-from ingest.models import StoredCall
+from ingest.models import Label, StoredCall
 
 # Django's primary key is named `id`, so the call's own id has another name in the table.
-COLUMNS = [{"id": "call_id", "pk": "id"}.get(name, name) for name in Call.__struct_fields__]
+LOOKUPS = {name: name for name in Call.__struct_fields__} | {"id": "call_id", "pk": "id"}
+LOOKUPS |= {name: f"label__{name}" for name in labels.FIELDS}
+OWN_FIELDS = [name for name in LOOKUPS if name not in labels.FIELDS]
 
 
 @cache
@@ -26,10 +30,11 @@ def column_types(model: type[Model]) -> dict[str, str]:
     return {field.attname: (field.db_type(connection) or "").partition("(")[0] for field in fields}
 
 
+RAW_BYTES: Any = psycopg.adapters.get_loader(psycopg.adapters.types["bytea"].oid, psycopg.pq.Format.BINARY)
 JSON_DECODERS = {
     name: msgspec.json.Decoder(hint).decode
     for name, hint in get_type_hints(Call).items()
-    if column_types(StoredCall).get(name) == "jsonb"
+    if (column_types(StoredCall) | column_types(Label)).get(name) == "jsonb"
 }
 
 
@@ -49,8 +54,22 @@ def copy_into(model: type[Model], project_id: int, columns: Sequence[str], rows:
 def insert(project_id: int, calls: list[Call]) -> None:
     """The calls must all have a primary key, or all have none."""
     if calls:
-        width = len(COLUMNS) if calls[0].pk else len(COLUMNS) - 1
-        copy_into(StoredCall, project_id, COLUMNS[:width], (astuple(call)[:width] for call in calls))
+        copy_into(StoredCall, project_id, *rows_of(project_id, calls))
+
+
+def rows_of(project_id: int, calls: list[Call]) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """Columns and rows, without the columns that are empty throughout."""
+    columns = dict(zip(LOOKUPS, zip(*map(astuple, calls), strict=True), strict=True))
+    kept = {LOOKUPS[name]: columns[name] for name in OWN_FIELDS if columns[name].count(None) < len(calls)}
+    return ["label_id", *kept], list(zip(labels.ids_for(project_id, calls), *kept.values(), strict=True))
+
+
+def fetch(sql: str, parameters: Sequence[Any]) -> list[Any]:
+    """In binary and past Django's own loaders, which is several times quicker for times. JSON comes as bytes."""
+    connection.ensure_connection()
+    with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
+        cursor.adapters.register_loader("jsonb", RAW_BYTES)
+        return cursor.execute(sql.encode(), parameters, binary=True).fetchall()
 
 
 def as_json(value: Any) -> str:
@@ -58,21 +77,19 @@ def as_json(value: Any) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def filled_columns(call: Call) -> dict[str, Any]:
-    row = {name: value for name, value in zip(COLUMNS, astuple(call), strict=True) if value is not None}
-    return row | {name: as_json(row[name]) for name in JSON_DECODERS if name in row}
+def as_row(project_id: int, call: Call) -> str:
+    row = {LOOKUPS[name]: value for name in OWN_FIELDS if (value := getattr(call, name)) is not None}
+    return as_json(row | {"project_id": project_id, "label_id": labels.ids_for(project_id, [call])[0]})
 
 
 def load(rows: QuerySet[StoredCall]) -> list[Call]:
     """Calls with equal tags share one dictionary, which must not be changed."""
-    sql, parameters = rows.values_list(*COLUMNS).query.sql_with_params()
-    with connection.cursor() as cursor:
-        cursor.execute(sql, parameters)
-        calls = list(starmap(Call, cursor.fetchall()))
+    calls = list(starmap(Call, fetch(*rows.values_list(*LOOKUPS.values()).query.sql_with_params())))
     for name, decode in JSON_DECODERS.items():
-        decode_once = cache(decode)
+        decoded: dict[bytes, Any] = {}
         for call in filter(attrgetter(name), calls):
-            setattr(call, name, decode_once(getattr(call, name)))
+            raw = getattr(call, name)  # the first byte is jsonb's version
+            setattr(call, name, decoded.get(raw) or decoded.setdefault(raw, decode(raw[1:])))
     return calls
 
 

@@ -1,8 +1,10 @@
 """API keys on requests, and the refusals that every API route shares."""
 
 from contextlib import suppress
+from datetime import timedelta
 
-from django.db import OperationalError, connection
+from cachetools.func import ttl_cache
+from django.db import OperationalError
 from django.http import HttpRequest, JsonResponse
 from django.utils import timezone
 from psycopg.errors import DiskFull
@@ -10,10 +12,9 @@ from psycopg.errors import DiskFull
 from projects.models import ApiKey, Project, Scope
 
 RETRY_SECONDS = 5
-FIND_KEY = """
-    SELECT project_id, scope, revoked_at IS NOT NULL, used_at > now() - interval '1 minute'
-    FROM projects_apikey WHERE digest = %s
-"""
+# A revoked key works for at most this long.
+KEY_SECONDS = 2
+NOTE_USE_EVERY = timedelta(minutes=1)
 
 
 class Refusal(Exception):
@@ -37,25 +38,29 @@ def database_away(error: Exception) -> Refusal:
     return Refusal(503, f"{problem}; try again shortly")
 
 
+@ttl_cache(maxsize=1000, ttl=KEY_SECONDS)
+def key_with(digest: str) -> ApiKey:
+    if (key := ApiKey.objects.filter(digest=digest).first()) is None:
+        raise Refusal(401, "this API key is not known")
+    if key.revoked_at:
+        raise Refusal(401, "this API key has been revoked")
+    if key.used_at is None or timezone.now() - key.used_at > NOTE_USE_EVERY:
+        with suppress(OperationalError):  # a full disk must not stop reading
+            ApiKey.objects.filter(pk=key.pk).update(used_at=timezone.now())
+    return key
+
+
 def project_id_for(request: HttpRequest, needed: Scope) -> int:
-    """Asks the database every time, so that a revoked key stops at once on every server."""
     scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
     if scheme.lower() != "bearer" or not secret.strip():
         raise Refusal(401, "send an API key in the header 'Authorization: Bearer KEY'")
-    with connection.cursor() as cursor:
-        cursor.execute(FIND_KEY, [digest := ApiKey.digest_of(secret.strip())])
-        if (key := cursor.fetchone()) is None:
-            raise Refusal(401, "this API key is not known")
-    project_id, scope, is_revoked, is_noted = key
-    if is_revoked:
-        raise Refusal(401, "this API key has been revoked")
-    if scope not in (needed, Scope.ALL):
-        raise Refusal(403, f"this key's scope is '{scope}'; the route needs '{needed}' or 'all'")
-    if not is_noted:
-        with suppress(OperationalError):  # a full disk must not stop reading
-            ApiKey.objects.filter(digest=digest).update(used_at=timezone.now())
-    return int(project_id)
+    key = key_with(ApiKey.digest_of(secret.strip()))
+    if key.scope not in (needed, Scope.ALL):
+        raise Refusal(403, f"this key's scope is '{key.scope}'; the route needs '{needed}' or 'all'")
+    return key.project_id
 
 
 def authorize(request: HttpRequest, needed: Scope) -> Project:
-    return Project.objects.get(pk=project_id_for(request, needed))
+    if (project := Project.objects.filter(pk=project_id_for(request, needed)).first()) is None:
+        raise Refusal(401, "this API key's project has been deleted")
+    return project

@@ -31,7 +31,7 @@ def shortfall(turn: Turn, expected: int) -> int:
 
 
 def compare(turn: Turn, comparison: Comparison) -> Judgement:
-    basis, trace, expected = comparison
+    basis, trace, expected = comparison.basis, comparison.trace, comparison.expected
     if not (missed := shortfall(turn, expected)):
         return HIT
     gap = (turn.seen.at - trace.last.at).total_seconds()

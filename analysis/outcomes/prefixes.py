@@ -34,7 +34,7 @@ def near_keys(turn: Turn) -> list[Key]:
 
 def fingerprint_key(turn: Turn) -> Key | None:
     """Has no app in it, because providers share a cache across a workspace."""
-    fixed = [f"{s.name}:{s.hash}" for s in turn.seen.fixed_segments]
+    fixed = turn.seen.segments and [f"{s.name}:{s.hash}" for s in turn.seen.fixed_segments]
     return ("fingerprint", turn.seen.model, *fixed) if fixed else None
 
 
@@ -145,7 +145,7 @@ def remember_read(turn: Turn, memory: Memory, app: Trace | None) -> None:
 
 def keep_warm(turn: Turn, memory: Memory) -> None:
     """A call in a thread also renews the prefix that its fingerprints name."""
-    if turn.call.segments and (key := fingerprint_key(turn)):
+    if key := fingerprint_key(turn):
         same = memory.get(key)
         if same and turn.seen.read:
             memory.put(key, Trace(turn.after(same), memory.claim(same.unread, turn.seen.read), sizes=same.sizes))

@@ -1,11 +1,14 @@
 """Gives each call its outcome. Calls must be judged in the order of `in_order`, with one Memory."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from operator import attrgetter
+from typing import Any
 
 from msgspec.structs import replace
 
 from analysis.outcomes import causes, prefixes
-from analysis.outcomes.kinds import Basis, Judgement
+from analysis.outcomes.kinds import HIT, Basis, Judgement
 from analysis.outcomes.memory import Key, Memory, Trace
 from analysis.outcomes.turn import Comparison, Turn
 from ingest.call import Call
@@ -17,10 +20,15 @@ RULES_VERSION = 1
 
 def in_order(calls: list[Call]) -> list[Call]:
     """By start, and then by content, so that the order of arrival never matters."""
-    ordered = sorted(calls, key=lambda call: call.started_at)
-    if len({call.started_at for call in calls}) < len(calls):
-        ordered.sort(key=lambda c: (c.started_at, c.read + c.write, c.read, encode(replace(c, pk=None)), c.pk))
-    return ordered
+    start = attrgetter("started_at")
+    tied = {a for a, b in pairwise(sorted(map(start, calls))) if a == b}
+
+    def content(call: Call) -> tuple[Any, ...]:
+        return call.read + call.write, call.read, encode(replace(call, pk=None)), call.pk
+
+    # The sort is stable, so calls of one instant keep the order that they are given here.
+    rest = [call for call in calls if call.started_at not in tied] if tied else calls
+    return sorted([*rest, *sorted((call for call in calls if call.started_at in tied), key=content)], key=start)
 
 
 def judge(turn: Turn, memory: Memory) -> Judgement:
@@ -31,13 +39,16 @@ def judge(turn: Turn, memory: Memory) -> Judgement:
     previous_key, next_key = turn.thread_keys
     thread = memory.get(previous_key) if previous_key else None
     reads_a_prefix = seen.read and not thread and not turn.cache.automatic
-    turn.note_warming(memory.get(prefixes.size_key(turn, seen.read)) if reads_a_prefix else thread)
+    entry = memory.get(prefixes.size_key(turn, seen.read)) if reads_a_prefix else thread
+    if turn.call.kind or (entry and entry.last.lapses_at):
+        turn.note_warming(entry)
     unread = None
     if thread:
         expected = min(thread.last.prompt, seen.prompt) if turn.cache.automatic else thread.last.cached
-        judgement = causes.compare(turn, Comparison(Basis.THREAD, thread, expected))
+        judgement = HIT if seen.read >= expected else causes.compare(turn, Comparison(Basis.THREAD, thread, expected))
         unread = memory.claim(thread.unread, seen.read) if thread.last.model == seen.model else None
-        prefixes.keep_warm(turn, memory)
+        if seen.segments:
+            prefixes.keep_warm(turn, memory)
     else:
         comparison = prefixes.find(turn, memory)
         judgement = causes.compare(turn, comparison) if comparison else causes.without_comparison(turn)
@@ -49,13 +60,16 @@ def judge(turn: Turn, memory: Memory) -> Judgement:
 
 def likely_keys(turns: Iterable[Turn]) -> Iterator[Key]:
     """The traces that judging these will look at, so that they can be loaded together."""
-    threads = set()
+    threads, prompts = set(), set()
     for turn in turns:
-        if turn.settled:
-            continue
         previous_key, next_key = turn.thread_keys
+        seen = turn.seen
+        if turn.settled or (previous_key and previous_key in threads and not seen.segments):
+            continue
         if previous_key:
             yield previous_key
-        if previous_key is None or previous_key not in threads or turn.call.segments:
+        prompt = turn.call.app, seen.model, seen.read, seen.write
+        if seen.segments or prompt not in prompts:
             yield from prefixes.likely_keys(turn)
         threads.add(next_key)
+        prompts.add(prompt)

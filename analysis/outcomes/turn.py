@@ -1,8 +1,8 @@
 """A call as the rules see it, and what it can be compared with."""
 
 from datetime import datetime, timedelta
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from analysis.outcomes.kinds import FAILED, Basis, Judgement, Outcome
@@ -14,7 +14,7 @@ from ingest.call import TTL_SECONDS, Call, Reported, Segment
 QUICKEST_ANSWER_MS = 500
 
 
-class Comparison(NamedTuple):
+class Comparison(Struct, gc=False):
     basis: Basis
     trace: Trace
     expected: int

@@ -7,7 +7,7 @@ from types import ModuleType
 from urllib.parse import urlencode
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import F, Max
 from django.urls import reverse
 
 from analysis.selection import Selection
@@ -45,7 +45,10 @@ def threshold_for(settings: dict[tuple[str, str], AlertSetting], name: str, app:
 def live_apps(everything: Selection, now: datetime) -> dict[str, datetime]:
     project = everything.project
     recent = (
-        replace(everything, start=now - LIVE_WITHIN, end=now).calls().values("app").annotate(last=Max("started_at"))
+        replace(everything, start=now - LIVE_WITHIN, end=now)
+        .calls()
+        .values(app=F("label__app"))
+        .annotate(last=Max("started_at"))
     )
     for row in recent:
         LiveApp.objects.update_or_create(project=project, app=row["app"], defaults={"last_call_at": row["last"]})

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ingest import values
 from ingest.call import Call
@@ -22,14 +23,14 @@ COMPACTIONS = ("compact_boundary", "microcompact_boundary")
 LONGEST_WAIT = timedelta(minutes=30)
 
 
-class Message(Struct):
+class Message(Struct, gc=False):
     id: Any = None
     model: Any = None
     usage: Any = None
     diagnostics: Any = None
 
 
-class Line(Struct, rename="camel"):
+class Line(Struct, rename="camel", gc=False):
     """Only these fields are decoded. Message content is skipped."""
 
     type: Any = None
@@ -114,6 +115,14 @@ class Session:
         return call
 
 
+def joined(earlier: Call, later: Call) -> Call:
+    """A call's lines are one sighting of it, so there are no versions to keep."""
+    only_grew = replace(earlier, started_at=later.started_at, output=later.output, compacted=None) == later
+    if only_grew and earlier.started_at <= later.started_at and earlier.output <= later.output:
+        return replace(earlier, output=later.output)
+    return replace(merge([earlier, later]), versions=None)
+
+
 def read(lines: Lines, options: Options) -> Iterator[Found]:
     session = Session(options)
     held: Recent[tuple[int, Call]] = Recent()
@@ -127,9 +136,7 @@ def read(lines: Lines, options: Options) -> Iterator[Found]:
             continue
         key = call.id or call.request_id or str(number)
         if key in held:
-            # Its lines are one sighting of the call, so there are no versions to keep.
-            call = merge([held[key][1], call])
-            call.versions = None
+            call = joined(held[key][1], call)
         if finished := held.put(key, (number, call)):
             yield Found(*finished)
     yield from (Found(*finished) for finished in held.values())

@@ -65,7 +65,7 @@ def numbered_lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
     while chunk := stream.readline(MAX_LINE):
         if len(chunk) == MAX_LINE:
             raise Rejected(f"line {number + 1:,} is over {MAX_LINE >> 20} MB long")
-        for line in chunk.splitlines(keepends=True):  # also at a lone carriage return
+        for line in chunk.splitlines(keepends=True) if b"\r" in chunk else (chunk,):
             number += 1
             if not line.isspace():
                 yield number, line

@@ -77,7 +77,10 @@ def is_inference(span: Signal) -> bool:
 
 
 def pick(found: Json, names: tuple[str, ...]) -> Any:
-    return next((found[name] for name in names if found.get(name, "") != ""), None)
+    for name in names:
+        if (value := found.get(name, "")) != "":
+            return value
+    return None
 
 
 def number(found: Json, names: tuple[str, ...]) -> int | None:

@@ -54,8 +54,9 @@ def decode(body: bytes, message: Message, is_json: bool) -> None:
 def plain(attributes: Iterable[KeyValue]) -> Json:
     found = {}
     for attribute in attributes:
-        if (kind := attribute.value.WhichOneof("value")) in SCALARS:
-            found[attribute.key] = getattr(attribute.value, kind)
+        value = attribute.value
+        if (kind := value.WhichOneof("value")) in SCALARS:
+            found[attribute.key] = getattr(value, kind)
     return found
 
 

@@ -3,9 +3,8 @@ import json
 
 import pytest
 
-from ingest.call import Call
-from ingest.models import Rejection, StoredCall
-from ingest.table import COLUMNS
+from ingest.models import Label, Rejection, StoredCall
+from ingest.table import LOOKUPS, OWN_FIELDS
 from tests.support.api import record
 
 LINES = "\n".join(json.dumps(record(n)) for n in range(2))
@@ -91,17 +90,17 @@ def test_prompt_text_is_dropped(api):
     text = "a private sentence " * 5
     api.post([record(messages=[text], content=text), {"response": {**record(), "content": [text]}}, record(fresh=text)])
     assert StoredCall.objects.count() == 2
-    assert "private" not in str([*StoredCall.objects.values(), *Rejection.objects.values()])
+    assert "private" not in str([*StoredCall.objects.values(), *Label.objects.values(), *Rejection.objects.values()])
 
 
 def test_queries_do_not_grow_with_the_batch(api, django_assert_max_num_queries):
-    with django_assert_max_num_queries(15):
+    with django_assert_max_num_queries(18):
         api.send(*(record(n, id=f"call-{n}", app=f"app-{n}") for n in range(500)))
 
 
 def test_the_table_has_exactly_the_fields_of_a_call():
-    assert {field.attname for field in StoredCall._meta.concrete_fields} == {"project_id", *COLUMNS}
-    assert len(COLUMNS) == len(Call.__struct_fields__)
+    own = {LOOKUPS[name] for name in OWN_FIELDS}
+    assert {field.attname for field in StoredCall._meta.concrete_fields} == {"project_id", "label_id", *own}
 
 
 def test_a_chunked_body(server):
