@@ -42,6 +42,8 @@ class Answer:
     share_done: float = 1
     # False if calls or prices have changed since it was made.
     is_current: bool = True
+    made_at: datetime | None = None
+    is_being_redone: bool = False
 
 
 def sizes_of(selection: Selection) -> dict[str, Sizes]:
@@ -75,13 +77,18 @@ def ask(selection: Selection, good_for: timedelta = timedelta(0)) -> Answer:
     if is_new:
         Study.objects.filter(asked_at__lt=now - KEPT_FOR).delete()
     row = Study.objects.filter(pk=study.pk)
-    if study.result and study.finished_at and not study.wanted:
+    if study.result and study.finished_at:
         is_current = study.revision == jobs.revision(project)
-        if is_current or now - study.finished_at < (good_for if study.delivered else max(good_for, LEASE)):
+        good_until = study.finished_at + (good_for if study.delivered else max(good_for, LEASE))
+        is_good = not study.wanted and (is_current or now < good_until)
+        if is_good:
             row.update(delivered=True, asked_at=now)
-            return Answer(msgspec.json.decode(study.result, type=Replay), is_current=is_current)
-        row.update(wanted=True, share_done=0, asked_at=now)
-        return Answer(None, 0)
+        elif not study.wanted:
+            row.update(wanted=True, share_done=0, asked_at=now)
+            study.share_done = 0
+        # A page shows the last result while the next is made, which takes minutes for a large range.
+        if is_good or good_for:
+            return Answer(msgspec.json.decode(study.result, type=Replay), 1, is_current, study.finished_at, not is_good)
     return Answer(None, study.share_done)
 
 

@@ -82,6 +82,14 @@ def alive(process: str) -> None:
         raise click.ClickException(f"The {process} has handled no task in the last minute.")
 
 
+@main.command(hidden=True)
+def demo() -> None:
+    with startup.database(migrated=False):
+        from cachemeter.demo.project import create_once
+
+        create_once()
+
+
 @main.group()
 def key() -> None:
     """API keys."""

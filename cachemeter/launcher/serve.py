@@ -54,9 +54,11 @@ def serve(host: str, port: int, demo: bool) -> None:
 
 
 def create_demo() -> None:
-    from cachemeter.demo.project import create_once  # needs Django loaded
+    """In a process of its own, because the launcher would keep the memory for good."""
+    from projects.models import Milestone  # needs Django loaded
 
-    create_once()
+    if not Milestone.objects.filter(name="demo").exists() and children.Child("demo").process.wait():
+        raise ClickException("The demo could not be created.")
 
 
 def check_port(host: str, port: int) -> None:

@@ -1,15 +1,20 @@
 """Any order and batching of the same calls equals one analysis of them all."""
 
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from random import Random
 
 import pytest
+from django.db import connection
 
 from analysis import blocks, jobs, queue
 from analysis.conversations import COLUMNS as CONVERSATION_COLUMNS
 from analysis.models import Conversation, Rollup
 from analysis.rollups import COLUMNS as ROLLUP_COLUMNS
+from analysis.traces import Stretch
+from ingest.models import Pending, StoredCall
 from projects.models import Project
-from tests.support.api import Api, openai_record, record
+from tests.support.api import START, Api, openai_record, record
 
 
 def tangled_records(random):
@@ -65,3 +70,37 @@ def test_any_order_and_batching_equals_a_full_rebuild(api, monkeypatch, seed):
 
     jobs.rebuild(piecemeal.project)
     assert everything(piecemeal) == expected
+
+
+def test_a_step_that_is_overtaken_by_an_earlier_one_runs_again(transactional_db, monkeypatch):
+    api = Api(Project.named("raced"))
+    monkeypatch.setattr(blocks, "BLOCK_CALLS", 1)
+    api.send(*(record(hour * 3600, app="filler") for hour in range(8))).get("summary")
+    api.send(record(7 * 3600 + 60, write=5000, conversation="c"))
+    save = Stretch.save
+
+    def earlier_call_is_analysed_meanwhile(stretch):
+        monkeypatch.setattr(Stretch, "save", save)
+        with ThreadPoolExecutor(1) as other_worker:
+            other_worker.submit(add_earlier_call).result()
+        return save(stretch)
+
+    def add_earlier_call():
+        api.send(record(60, write=5000, conversation="c"))
+        assert jobs.step(api.project.pk, jobs.Lane.HELP) is None  # new calls are not for helpers
+        Pending.objects.filter(first_at__lt=START + timedelta(hours=1)).update(background=True)
+        assert jobs.step(api.project.pk, jobs.Lane.HELP)
+        connection.close()
+
+    monkeypatch.setattr(Stretch, "save", earlier_call_is_analysed_meanwhile)
+    assert [call["outcome"] for call in api.calls(conversation="c")] == ["cold_start", "ttl_expired"]
+
+
+@pytest.mark.parametrize("damage", [{"ttl": "never"}, {"write_ttl": "never"}, {"split": {"2h": 1}}])
+def test_a_call_that_breaks_the_analysis_holds_up_no_others(api, damage):
+    api.send(*(record(n, read=100_000, fresh=0, id=f"call-{n}") for n in range(3)))
+    StoredCall.objects.filter(call_id="call-1").update(write=1, **damage)
+    summary = api.get("summary")
+    assert (summary["pending"], summary["calls"], summary["unpriced_calls"]) == (False, 3, 1)
+    assert (summary["cost_usd"], summary["tokens"]["read"]) == ("0.06", 300_000)
+    assert api.outcomes() == ["hit", "unknown", "hit"]

@@ -5,13 +5,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import psycopg
 import pytest
-from django.db import connection
 
 from cachemeter import paths
 from tests.support.api import record
-from tests.support.servers import Server, eventually, free_port, need
+from tests.support.load import under_load
+from tests.support.servers import Server, administer, eventually, free_port, need
 
 
 @pytest.fixture
@@ -22,12 +21,6 @@ def services():
     compose = ["docker", "compose"] if has_plugin else [need("docker-compose")]
     output = subprocess.check_output([*compose, "config", "--format", "json"], cwd=Path(__file__).parents[2])
     return json.loads(output)["services"]
-
-
-def administer(*statements):
-    with psycopg.connect(**connection.get_connection_params(), autocommit=True) as admin:
-        for statement in statements:
-            admin.execute(statement)
 
 
 def test_the_services_commands_work_together(services, scratch, db):
@@ -59,15 +52,13 @@ def test_the_services_commands_work_together(services, scratch, db):
         assert "/welcome/" in server.log.read_text()
         assert not (server.home / "postgres").exists() and not (server.home / "queue").exists()
 
-        administer(
-            "ALTER DATABASE compose ALLOW_CONNECTIONS false",
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'compose'",
-        )
-        away = server.post(key, record())
-        assert (away.status_code, away.headers["Retry-After"]) == (503, "5")
-        administer("ALTER DATABASE compose ALLOW_CONNECTIONS true")
-        eventually(lambda: server.post(key, record(id="after")).status_code == 200)
-        assert server.get(key)["calls"] == 2
+        with under_load(server, server.key("database away")) as load:
+            administer(
+                "ALTER DATABASE compose ALLOW_CONNECTIONS false",
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'compose'",
+            )
+            eventually(lambda: load.refusals)
+            administer("ALTER DATABASE compose ALLOW_CONNECTIONS true")
     finally:
         for process in reversed(running):
             process.terminate()

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def all_processes(server):
-    postgres = psutil.Process(int((server.home / "postgres/postmaster.pid").read_text().split()[0]))
+    postgres = server.postgres()
     launcher = psutil.Process(server.process.pid)
     return [launcher, *launcher.children(recursive=True)], [postgres, *postgres.children()]
 

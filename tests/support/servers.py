@@ -13,7 +13,10 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx2
+import psutil
+import psycopg
 import pytest
+from django.db import connection
 
 CACHEMETER = (sys.executable, "-P", "-m", "cachemeter")
 
@@ -36,6 +39,22 @@ def eventually(condition, seconds=90):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.1)
     return result
+
+
+def administer(*statements):
+    """On the PostgreSQL of the tests' own database."""
+    with psycopg.connect(**connection.get_connection_params(), autocommit=True) as admin:
+        for statement in statements:
+            admin.execute(statement)
+
+
+@contextmanager
+def started(process):
+    try:
+        yield process
+    finally:
+        process.terminate()
+        process.wait(60)
 
 
 class Server:
@@ -67,6 +86,16 @@ class Server:
     def __exit__(self, *_):
         self.process.terminate()
         self.process.wait(60)
+
+    def child(self, name):
+        return next(child for child in psutil.Process(self.process.pid).children() if name in child.cmdline())
+
+    def postgres(self):
+        return psutil.Process(int((self.home / "postgres/postmaster.pid").read_text().split()[0]))
+
+    def database(self):
+        sockets = (self.home / "postgres/postmaster.pid").read_text().splitlines()[4]
+        return psycopg.connect(host=sockets, user="cachemeter", dbname="postgres", autocommit=True)
 
     def is_healthy(self):
         try:

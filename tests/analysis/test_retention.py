@@ -1,0 +1,85 @@
+from datetime import timedelta
+
+import pytest
+
+from analysis import jobs, retention
+from analysis.models import Conversation, Discount, StoredTrace, Verdict
+from ingest.models import StoredCall
+from projects.models import Project
+from tests.support.api import START, record
+
+DAY = 86_400
+# Ten days of one conversation. Each day's first call misses, and the seal falls at the start of day 5.
+RECORDS = [
+    record(day * DAY + turn * 60, 5000 * turn, 5000 * (1 - turn), id=f"{day}-{turn}", conversation="c", tags={"t": "x"})
+    for day in range(10)
+    for turn in range(2)
+] + [record(5, write=9000, id="short", conversation="over")]
+NOW = START + timedelta(days=10)
+
+
+def retain(api, days=5):
+    Project.objects.filter(pk=api.project.pk).update(retention_days=days)
+    for _ in range(2):
+        while retention.advance(api.project.pk, NOW):
+            pass
+        jobs.catch_up(api.project.pk)
+
+
+def figures(api):
+    queries = [{"interval": "hour"}, {"tz": "Asia/Kathmandu"}, {"interval": "month", "tag": "t", "tag_value": "x"}]
+    return [api.get("summary"), *(api.get("series", **query) for query in queries)]
+
+
+@pytest.fixture
+def before(api, monkeypatch):
+    monkeypatch.setattr(retention, "BATCH", 3)
+    return figures(api.send(*RECORDS))
+
+
+def test_it_is_off_by_default(api, before):
+    assert not retention.advance(api.project.pk, NOW + timedelta(days=9000))
+    assert StoredCall.objects.count() == 21
+
+
+def test_calls_go_and_their_figures_stay(api, before):
+    retain(api)
+    assert sorted({call["id"][0] for call in api.calls()}) == list("56789")
+    assert list(Conversation.objects.values_list("conversation", "calls")) == [("c", 20)]
+    assert not Verdict.objects.filter(started_at__lt=START + timedelta(days=4)).exists()
+    assert figures(api) == before
+
+    jobs.rebuild(api.project)  # day 5's miss needs what a deleted call left behind
+    assert figures(api) == before
+
+
+def test_calls_that_are_still_pending_are_counted_before_they_go(api):
+    retain(api.send(*RECORDS))
+    assert (api.get("summary")["calls"], StoredCall.objects.count()) == (21, 10)
+
+
+@pytest.mark.parametrize("days_later", [5, None, 3000])
+def test_sealed_calls_are_refused_even_after_retention_is_relaxed(api, before, days_later):
+    retain(api)
+    retain(api, days_later)
+    answer = api.post(RECORDS).json()
+    assert (answer["accepted"], answer["duplicates"], len(answer["rejected"])) == (0, 10, 11)
+    assert "before 2026-11-08 00:00 UTC, and retention has sealed" in answer["rejected"][0]["error"]
+    assert api.post(RECORDS[0]).status_code == 422
+    assert figures(api) == before
+
+
+def test_repricing_stops_at_the_seal_and_a_new_zone_does_not(api, before):
+    retain(api)
+    sealed = api.get("summary", to="2026-11-08")
+    Discount.objects.create(project=api.project, percent=100)
+    jobs.rebuild(api.project)
+    Project.objects.update(timezone="America/New_York")
+    assert api.get("summary")["cost_usd"] == sealed["cost_usd"] != "0"
+    assert sum(day["calls"] for day in api.get("series")["results"]) == 21
+
+
+def test_traces_do_not_pile_up(api, before, monkeypatch):
+    monkeypatch.setattr(retention, "TRACES_OUTLIVE_CALLS", timedelta(0))
+    retain(api)
+    assert StoredTrace.objects.filter(at__lt=START + timedelta(days=4, hours=1)).count() == 1  # the open conversation's
