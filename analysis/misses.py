@@ -24,7 +24,7 @@ class Clusters:
             rows, rest = sums.covering(selection, "month")
             traits = rows.filter(shape__in=(rollups.GAP, rollups.CHANGED, rollups.HOUR), tag="")
             for (shape, *key), totals in sums.sum_rows(traits, ("shape", "outcome", "value")).items():
-                self.losses[shape][tuple(key)] += totals  # type: ignore[index]
+                self.losses[shape][tuple(key)] += totals
         for part in rest:
             self.add_verdicts(part)
 

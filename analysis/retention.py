@@ -78,7 +78,12 @@ def close(project_id: int, before: datetime) -> None:
 
 
 def delete_some(project_id: int, before: datetime) -> bool:
-    values = {"project": project_id, "before": before, "forget": before - TRACES_OUTLIVE_CALLS, "batch": BATCH}
+    values: dict[str, int | datetime] = {
+        "project": project_id,
+        "before": before,
+        "forget": before - TRACES_OUTLIVE_CALLS,
+        "batch": BATCH,
+    }
     leftovers = (DELETE_SOME.format(table=table, condition=condition) for table, condition in LEFTOVERS.items())
     with connection.cursor() as cursor:
         for statement in (DELETE_CALLS, *leftovers):

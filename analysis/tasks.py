@@ -13,6 +13,7 @@ from projects.models import Project
 
 # A turn is short, so that one project's backlog cannot keep a worker from the others.
 TURN_SECONDS = 2
+SWEEP_SECONDS = 1
 
 # More threads of one process on the same work would only compete for the interpreter.
 in_this_process: dict[tuple[int, str], threading.Lock] = defaultdict(threading.Lock)
@@ -41,13 +42,14 @@ def catch_up(project_id: int, lane: str = Lane.OLD, after: datetime = EPOCH) -> 
         return
     try:
         jobs.follow_settings(project_id)
-        deadline = time.monotonic() + TURN_SECONDS
-        while (reached := jobs.step(project_id, Lane(lane), after)) and time.monotonic() < deadline:
+        began = time.monotonic()
+        while (reached := jobs.step(project_id, Lane(lane), after)) and time.monotonic() < began + TURN_SECONDS:
             after = reached
     finally:
         place.release()
-    if reached:
-        catch_up.apply_async([project_id, lane, reached], expires=30)
+    # A long pass has turned the sweep's task away, so it does not wait for the next.
+    if reached or time.monotonic() > began + SWEEP_SECONDS:
+        catch_up.apply_async([project_id, lane, reached or EPOCH], expires=30)
 
 
 @shared_task

@@ -1,7 +1,9 @@
 """The sums that rollups keep, and every figure that is derived from them."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from operator import add, neg
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -135,4 +137,7 @@ MEASURES = Totals.__struct_fields__
 
 
 def add_up(parts: list[Totals]) -> Totals:
-    return parts[0] if len(parts) == 1 else Totals(*map(sum, zip(*map(astuple, parts), strict=True)))
+    if len(parts) == 1:
+        return parts[0]
+    sums: Iterable[Any] = map(sum, zip(*map(astuple, parts), strict=True))
+    return Totals(*sums)

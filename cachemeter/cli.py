@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from cachemeter import processes, startup
+from cachemeter import backups, processes, startup
 from cachemeter.launcher.children import MARK
 
 if TYPE_CHECKING:
@@ -129,6 +129,40 @@ def import_files(
             importing.run(paths, importing.local(project_named(project)), options, watch)
     else:
         raise click.UsageError("Give either --project, or --url with --key.")
+
+
+@main.command()
+@click.argument("project")
+@click.option("--output", "-o", type=click.File("wb"), default="-", help="Default: standard output.")
+def export(project: str, output: IO[bytes]) -> None:
+    """Write PROJECT's calls as JSON Lines, which `import` reads back."""
+    with startup.database():
+        from dashboard.export import record_lines
+        from ingest.models import StoredCall
+        from projects.models import Project
+
+        if (found := Project.objects.filter(name=project.strip()).first()) is None:
+            raise click.UsageError(f"There is no project named {project!r}.")
+        output.writelines(record_lines(StoredCall.objects.filter(project=found)))
+
+
+@main.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def backup(file: Path) -> None:
+    """Save the whole database to FILE. The server can keep running."""
+    with startup.database(migrated=False):
+        backups.backup(file)
+    click.echo(f"Saved {file}.")
+
+
+@main.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--replace", is_flag=True, help="Replace the projects and accounts that the database has.")
+def restore(file: Path, replace: bool) -> None:
+    """Load a backup of this or an earlier release. Stop the server first."""
+    with startup.database(migrated=False):
+        backups.restore(file, replace)
+    click.echo(f"Restored {file}.")
 
 
 @main.group()

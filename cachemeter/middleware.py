@@ -19,3 +19,13 @@ def ingest_first(rest: Handler) -> Handler:
         return response
 
     return handle
+
+
+def behind_https_proxy(rest: Handler) -> Handler:
+    """A proxy that does not say which protocol it was reached by would otherwise be redirected for ever."""
+
+    def handle(request: HttpRequest) -> HttpResponse:
+        request.META.setdefault("HTTP_X_FORWARDED_PROTO", "https")
+        return rest(request)
+
+    return handle

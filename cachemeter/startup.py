@@ -45,13 +45,16 @@ def database(migrated: bool = True) -> Iterator[Postgres | None]:
             connection.close_pool()  # type: ignore[attr-defined]
 
 
-def migrate() -> None:
-    # A connection outside the pool reports why it failed, where the pool would only time out.
+def connect() -> psycopg.Connection:
+    """A connection outside the pool reports why it failed, where the pool would only time out."""
     try:
-        guard = psycopg.connect(**connection.get_connection_params())
+        return psycopg.connect(**connection.get_connection_params())
     except psycopg.OperationalError as error:
         raise ClickException(f"Cannot reach the database (DATABASE_URL): {error}") from error
-    with guard:
+
+
+def migrate() -> None:
+    with connect() as guard:
         guard.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
         call_command("migrate", verbosity=0, skip_checks=True)
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
+from typing import Annotated, Any
 
 from django.contrib.auth.decorators import login_not_required
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
 from django.utils import timezone
-from ninja import Field, NinjaAPI, Query, Schema
+from ninja import Field, Path, Query, Schema
 from ninja.errors import ValidationError
 from ninja.security import HttpBearer
 
@@ -21,6 +21,8 @@ from analysis.replay.results import Replay
 from analysis.selection import Selection
 from dashboard import documents, parameters
 from dashboard.advisor import documents as advisor_documents
+from dashboard.export import records_file
+from dashboard.reference import DocumentedApi
 from dashboard.reports.pages import as_file
 from ingest.values import EPOCH
 from projects.access import Refusal, authorize, database_away
@@ -37,7 +39,7 @@ class ReadKey(HttpBearer):
         return authorize(request, Scope.READ)
 
 
-api = NinjaAPI(title="Cachemeter", version="1", auth=ReadKey(), docs_url=None)
+api = DocumentedApi(auth=ReadKey(), docs_url=None)
 
 
 class Filters(Schema):
@@ -65,8 +67,10 @@ def invalid(request: HttpRequest, error: Any) -> HttpResponse:
     return Refusal(400, "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors)).as_json()
 
 
-for away in (OperationalError, InterfaceError):
-    api.add_exception_handler(away, lambda request, error: database_away(error).as_json())
+@api.exception_handler(OperationalError)
+@api.exception_handler(InterfaceError)
+def away(request: HttpRequest, error: Any) -> HttpResponse:
+    return database_away(error).as_json()
 
 
 # Each route asks what is pending before it reads, so that "pending": false vouches for its figures.
@@ -94,9 +98,9 @@ def series(request: HttpRequest, filters: Query[Filters], interval: Interval = "
 def calls(
     request: HttpRequest,
     filters: Query[Filters],
-    limit: int = 1000,
-    cursor: str | None = None,
-    outcome: str | None = None,
+    limit: Annotated[int, Query(description=f"From 1 to {MOST_CALLS:,}.")] = 1000,
+    cursor: Annotated[str | None, Query(description="The `next` of an earlier answer.")] = None,
+    outcome: Annotated[str | None, Query(description="An outcome, `lost` for any miss, or `unread`.")] = None,
     conversation: str | None = None,
 ) -> dict[str, Any]:
     if not 1 <= limit <= MOST_CALLS:
@@ -108,6 +112,11 @@ def calls(
     found, next_cursor = explained.page(rows, limit, cursor)
     results = [documents.call(item) for item in explained.explain(project, jobs.price_book(project), found)]
     return {"pending": pending, "results": results, "next": next_cursor}
+
+
+@api.get("/export")
+def export(request: HttpRequest, filters: Query[Filters]) -> StreamingHttpResponse:
+    return records_file(filters.select(request).calls())
 
 
 @api.get("/replay")
@@ -126,7 +135,13 @@ def advice(request: HttpRequest, filters: Query[Filters]) -> JsonResponse:
 
 
 @api.get("/reports/{month}")
-def report(request: HttpRequest, month: str, tz: str = "", revision: str = "", by_tag: str = "") -> HttpResponse:
+def report(
+    request: HttpRequest,
+    month: Annotated[str, Path(example="2026-11")],
+    tz: str = "",
+    revision: str = "",
+    by_tag: str = "",
+) -> HttpResponse:
     """A month such as 2026-11, as JSON; or 2026-11.csv or 2026-11.pdf."""
     return as_file(request.auth, month, {"tz": tz, "revision": revision, "by_tag": by_tag})  # type: ignore[attr-defined]
 

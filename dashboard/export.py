@@ -1,11 +1,13 @@
-"""Calls as CSV, streamed."""
+"""Calls as CSV and as JSON Lines, streamed."""
 
 import csv
 import io
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
 
 from analysis import jobs, queries
 from analysis.explained import explain
@@ -47,6 +49,16 @@ def as_text(value: str | None) -> str | None:
 def lines(rows: list[list[Any]]) -> str:
     csv.writer(buffer := io.StringIO()).writerows(rows)
     return buffer.getvalue()
+
+
+def record_lines(rows: QuerySet[StoredCall]) -> Iterator[bytes]:
+    for calls in table.pages(rows):
+        yield msgspec.json.Encoder().encode_lines(map(write_record, calls))
+
+
+def records_file(rows: QuerySet[StoredCall]) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": 'attachment; filename="calls.jsonl"'}
+    return StreamingHttpResponse(record_lines(rows), content_type="application/x-ndjson", headers=headers)
 
 
 def calls_csv(project: Project, rows: QuerySet[StoredCall]) -> Iterator[str]:

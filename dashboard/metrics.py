@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from django.contrib.auth.decorators import login_not_required
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_safe
 from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
@@ -48,6 +50,8 @@ class Figures(Collector):
         yield GaugeMetricFamily("cachemeter_pending", "1 while the figures are behind.", jobs.is_pending(self.project))
 
 
+@csrf_exempt
+@require_safe
 @login_not_required
 def metrics(request: HttpRequest) -> HttpResponse:
     try:

@@ -3,7 +3,7 @@ from django.urls import include, path
 from dashboard.advisor import calculator, compare
 from dashboard.advisor import pages as advisor
 from dashboard.alerts import pages as alerts
-from dashboard.pages import calls, conversations, misses, overview, prices, projects, setup, upload
+from dashboard.pages import calls, conversations, keys, misses, overview, prices, projects, setup, status, team, upload
 from dashboard.reports import pages as reports
 
 project_pages = [
@@ -13,6 +13,7 @@ project_pages = [
     path("conversations/timeline/", conversations.timeline, name="conversation"),
     path("calls/", calls.calls, name="calls"),
     path("calls.csv", calls.export, name="calls-csv"),
+    path("calls.jsonl", calls.export_records, name="calls-jsonl"),
     path("calls/<int:pk>/", calls.call, name="call"),
     path("advisor/", advisor.advisor, name="advisor"),
     path("advisor/steps/<key>/", advisor.choose, name="choose"),
@@ -33,6 +34,12 @@ project_pages = [
     path("setup/arrivals/", setup.arrivals, name="arrivals"),
     path("upload/", upload.upload, name="upload"),
     path("settings/", projects.settings, name="settings"),
+    path("team/", team.team, name="team"),
+    path("team/<int:pk>/", team.member, name="member"),
+    path("team/invitations/<int:pk>/", team.withdraw, name="withdraw"),
+    path("keys/", keys.keys, name="keys"),
+    path("keys/<int:pk>/revoke/", keys.revoke, name="revoke"),
+    path("status/", status.status, name="status"),
     path("delete/", projects.delete, name="delete"),
 ]
 urlpatterns = [

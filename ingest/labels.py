@@ -57,7 +57,7 @@ def ids_for(project_id: int, calls: list[Call]) -> list[int]:
     if len(ids) < len(wanted):
         new = {key: call for key, call in zip(keys, calls, strict=True) if key not in ids}
         rows = [{"number": n, **{name: getattr(call, name) for name in FIELDS}} for n, call in enumerate(new.values())]
-        values = {"project": project_id, "labels": msgspec.json.encode(rows).decode()}
+        values: dict[str, int | str] = {"project": project_id, "labels": msgspec.json.encode(rows).decode()}
         with connection.cursor() as cursor:
             cursor.execute(ADD, values)
             cursor.execute(FIND, values)

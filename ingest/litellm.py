@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Any
 
 from ingest import values
-from ingest.call import Call
-from ingest.records import MAX_TAG_KEY, MAX_TAGS, read_record
+from ingest.call import MAX_TAG_KEY, MAX_TAGS, Call
+from ingest.records import read_record
 from ingest.values import Fields, Json, dig
 
 # Calls of these types have no prompt to cache.

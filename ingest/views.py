@@ -1,5 +1,6 @@
 from django.db import DatabaseError, InterfaceError
 from django.http import HttpRequest, JsonResponse
+from django.views.decorators.http import require_safe
 
 from ingest.bodies import split_records
 from ingest.litellm import read_payload
@@ -33,6 +34,7 @@ def answer(request: HttpRequest, source: str, read: Reader) -> JsonResponse:
     return JsonResponse(body, status=422 if all_rejected else 200, json_dumps_params={"ensure_ascii": False})
 
 
+@require_safe
 def health(request: HttpRequest) -> JsonResponse:
     try:
         StoredCall.objects.filter(pk=0).exists()

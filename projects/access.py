@@ -24,7 +24,11 @@ class Refusal(Exception):
 
     @property
     def headers(self) -> dict[str, str]:
-        by_status = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": str(RETRY_SECONDS)}}
+        by_status = {
+            401: {"WWW-Authenticate": "Bearer"},
+            405: {"Allow": "POST"},
+            503: {"Retry-After": str(RETRY_SECONDS)},
+        }
         return by_status.get(self.status, {})
 
     def as_json(self) -> JsonResponse:

@@ -35,7 +35,7 @@ def api(db):
 
 @pytest.fixture
 def browser_client(client, db):
-    client.force_login(User.objects.create(username="owner"))
+    client.force_login(User.objects.create(username="owner", is_superuser=True))
     return client
 
 

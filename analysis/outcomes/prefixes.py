@@ -34,7 +34,7 @@ def near_keys(turn: Turn) -> list[Key]:
 
 def fingerprint_key(turn: Turn) -> Key | None:
     """Has no app in it, because providers share a cache across a workspace."""
-    fixed = turn.seen.segments and [f"{s.name}:{s.hash}" for s in turn.seen.fixed_segments]
+    fixed = [f"{s.name}:{s.hash}" for s in turn.seen.fixed_segments] if turn.seen.segments else None
     return ("fingerprint", turn.seen.model, *fixed) if fixed else None
 
 

@@ -1,6 +1,7 @@
 """The catalog in use: the one in the installed package, until `cachemeter prices update` stores another."""
 
 import json
+from datetime import UTC, datetime
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from analysis.pricing.catalog import Catalog
 
 PACKAGE_VERSION = version("genai-prices")
+# When that version was published. A test compares it with the lock file.
+PACKAGE_DATE = datetime(2026, 12, 16, tzinfo=UTC)
 
 
 class BadCatalog(Exception):
@@ -24,6 +27,11 @@ def catalog_id() -> int | None:
     """An update that was fetched for an older package is out of date itself."""
     updates = CatalogUpdate.objects.filter(package_version=PACKAGE_VERSION)
     return updates.order_by("pk").values_list("pk", flat=True).last()
+
+
+def made_at() -> datetime:
+    fetched = CatalogUpdate.objects.filter(pk=catalog_id() or 0).values_list("fetched_at", flat=True).first()
+    return fetched or PACKAGE_DATE
 
 
 @lru_cache(maxsize=1)

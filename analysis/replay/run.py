@@ -8,7 +8,7 @@ from typing import Any
 
 from analysis.explained import Explained
 from analysis.models import Verdict
-from analysis.outcomes.kinds import Outcome
+from analysis.outcomes.kinds import Basis, Outcome
 from analysis.outcomes.turn import Turn
 from analysis.pricing.cost import MILLIONTH, ZERO, rates_for, writes_by_ttl
 from analysis.pricing.rates import Rates
@@ -63,7 +63,7 @@ class Replayer:
         for item in items:
             self.unpriced += item.cost.unpriced
             rates = rates_for(item.call, item.model, item.call.own or item.call.tokens)
-            if rates and item.verdict:
+            if rates and item.verdict and item.verdict.basis != Basis.FAULT:
                 self.add(item, item.verdict, rates)
         now = items[-1].call.started_at.timestamp()
         self.clocks.forget(now)

@@ -29,18 +29,18 @@ def bundled() -> list[Path]:
     return sorted((wheel_root() / WHEEL_PACKAGE).glob("pginstall*/bin"), reverse=True)
 
 
-def major_version(folder: Path) -> int:
-    """Zero for a folder that holds only client programs."""
-    if not all((folder / name).exists() for name in ("postgres", "initdb", "pg_ctl")):
+def major_version(folder: Path, program: str = "postgres") -> int:
+    """Zero for a folder that lacks the program."""
+    if not (folder / program).exists():
         return 0
-    banner = subprocess.run([folder / "postgres", "--version"], capture_output=True, text=True).stdout
+    banner = subprocess.run([folder / program, "--version"], capture_output=True, text=True).stdout
     return int(found[1]) if (found := re.search(r"\) (\d+)", banner)) else 0
 
 
 def find(candidates: list[Path], wanted: int | None) -> Path:
     """`wanted` is the version of an existing cluster, which no other version can open."""
     for folder in candidates:
-        version = major_version(folder)
+        version = major_version(folder) if (folder / "initdb").exists() else 0
         if version == wanted or (wanted is None and version >= OLDEST_VERSION):
             return folder
     raise ClickException(

@@ -16,7 +16,6 @@ from dashboard.charts.advice import savings_by_message
 from dashboard.pages.frame import project_page, show
 from dashboard.scope import Scope
 from ingest.call import TTL_SECONDS
-from projects.models import Project
 
 # The reference workload: an agent with 13,900 fixed tokens.
 DEFAULTS = {
@@ -89,4 +88,4 @@ def in_project(request: HttpRequest, scope: Scope) -> HttpResponse:
 
 def alone(request: HttpRequest) -> HttpResponse:
     context = figures(request, PriceBook(updates.load(updates.catalog_id())))
-    return render(request, "pages/calculator.html", context | {"projects": Project.objects.all()})
+    return render(request, "pages/calculator.html", context)

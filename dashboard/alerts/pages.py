@@ -1,6 +1,5 @@
 from django import forms
 from django.contrib import messages
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
@@ -11,8 +10,9 @@ from django.views.decorators.http import require_POST
 from dashboard import deliveries, destinations
 from dashboard.alerts import watch
 from dashboard.models import Alert, AlertSetting, Delivery, Destination
-from dashboard.pages.frame import project_page, show
+from dashboard.pages.frame import owners_page, project_page, show
 from dashboard.scope import Scope
+from projects.links import site_url
 
 PAGE_SIZE = 25
 LATEST_DELIVERIES = 15
@@ -60,25 +60,17 @@ def alerts(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(request, scope, "alerts", context)
 
 
-def require_owner(request: HttpRequest, scope: Scope) -> None:
-    if not scope.selection.project.is_owned_by(request.user):
-        raise PermissionDenied
-
-
-@project_page
+@owners_page
 def delivery(request: HttpRequest, scope: Scope) -> HttpResponse:
     project = scope.selection.project
     form = DestinationForm(request.POST or None, instance=Destination(project=project))
-    if request.method == "POST":
-        require_owner(request, scope)
     if form.is_valid():
-        form.instance.site_url = request.build_absolute_uri("/").rstrip("/")
+        form.instance.site_url = site_url(request)
         form.save()
         return redirect("delivery", project.pk)
     latest = Delivery.objects.filter(project=project).select_related("destination").order_by("-pk")[:LATEST_DELIVERIES]
     context = {
         "form": form,
-        "is_owner": project.is_owned_by(request.user),
         "email_is_on": destinations.email_is_on(),
         "destinations": [(row, destinations.label(row.address)) for row in Destination.objects.filter(project=project)],
         "deliveries": [(row, destinations.label(row.destination.address)) for row in latest],
@@ -88,9 +80,8 @@ def delivery(request: HttpRequest, scope: Scope) -> HttpResponse:
 
 
 @require_POST
-@project_page
+@owners_page
 def destination(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
-    require_owner(request, scope)
     project = scope.selection.project
     found = get_object_or_404(Destination, project=project, pk=pk)
     if "remove" in request.POST:

@@ -5,7 +5,7 @@ from analysis import explained, jobs, queries
 from analysis.selection import ANY_MISS, UNREAD
 from dashboard import parameters
 from dashboard.evidence import evidence
-from dashboard.export import calls_csv
+from dashboard.export import calls_csv, records_file
 from dashboard.glossary import GLOSSARY
 from dashboard.pages.frame import project_page, show
 from dashboard.scope import Scope
@@ -53,6 +53,11 @@ def export(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
         content_type="text/csv; charset=utf-8",
         headers={"Content-Disposition": 'attachment; filename="calls.csv"'},
     )
+
+
+@project_page
+def export_records(request: HttpRequest, scope: Scope) -> StreamingHttpResponse:
+    return records_file(matching(request, scope))
 
 
 @project_page

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.utils.functional import SimpleLazyObject
@@ -13,17 +14,23 @@ from analysis import jobs
 from analysis.status import status_of
 from dashboard.scope import Scope
 from projects.access import Refusal
-from projects.models import Project
+from projects.models import Project, Role
+from projects.roles import role_in
 
 View = Callable[..., HttpResponseBase]
 
 
-def project_page(view: View) -> View:
-    """The view takes a Scope in place of the project's id."""
+def project_page(view: View, to_change: Role = Role.MEMBER) -> View:
+    """Any role may look, and only `to_change` may POST. The view takes a Scope in place of the project's id."""
 
     @wraps(view)
     def wrapper(request: HttpRequest, project_id: int, **arguments: Any) -> HttpResponseBase:
         project = get_object_or_404(Project, pk=project_id)
+        if (role := role_in(project, request.user)) is None:
+            raise Http404  # a stranger does not learn that the project exists
+        if request.method not in ("GET", "HEAD") and not role.covers(to_change):
+            raise PermissionDenied(f"You are a {role.value} of this project. Only {to_change.value}s can change this.")
+        request.role = role  # type: ignore[attr-defined]
         with timezone.override(project.zone):
             try:
                 return view(request, Scope.read(project, request.GET), **arguments)
@@ -34,10 +41,20 @@ def project_page(view: View) -> View:
     return wrapper
 
 
+def owners_page(view: View) -> View:
+    return project_page(view, to_change=Role.OWNER)
+
+
 def show(request: HttpRequest, scope: Scope, name: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
-    project = scope.selection.project
-    frame = {"scope": scope, "project": project, "projects": Project.objects.all(), "page": name}
-    frame["status"] = SimpleLazyObject(lambda: status_of(project))
+    project, role = scope.selection.project, request.role  # type: ignore[attr-defined]
+    frame = {
+        "scope": scope,
+        "project": project,
+        "page": name,
+        "can_edit": role.covers(Role.MEMBER),
+        "is_owner": role.covers(Role.OWNER),
+        "status": SimpleLazyObject(lambda: status_of(project)),
+    }
     return render(request, f"pages/{name}.html", frame | context, status=status)
 
 
@@ -45,7 +62,7 @@ def live(request: HttpRequest, scope: Scope, name: str, build: Callable[[Scope],
     """A page that polls. While nothing has changed, the answer is empty and no figures are read."""
     project = scope.selection.project
     revision, status = jobs.revision(project), status_of(project)
-    stamp = f"{revision}-{status.pending:d}{status.worker_is_silent:d}-{scope.now:%d%H}"
+    stamp = f"{revision}-{status.pending:d}-{scope.now:%d%H}"
     if request.headers.get("X-Stamp") == stamp:
         return HttpResponse(status=204)
     return show(request, scope, name, {"stamp": stamp, "status": status} | build(scope))

@@ -1,16 +1,21 @@
+from datetime import timedelta
+
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.timezone import now
 from django.views.decorators.http import require_POST
 
 from analysis import jobs
-from dashboard.pages.frame import project_page, show
+from dashboard.pages.frame import owners_page, show
 from dashboard.parameters import zone_names
 from dashboard.scope import Scope
 from ingest.models import StoredCall
-from projects.models import Project
+from projects.models import Project, Role
+from projects.roles import projects_of
 
 
 class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -20,35 +25,54 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = Project
-        fields = ["name", "timezone", "retention_days"]
+        fields = ["name", "timezone"]
+
+
+class SettingsForm(ProjectForm):
+    class Meta(ProjectForm.Meta):
+        fields = [*ProjectForm.Meta.fields, "retention_days"]
+
+    def clean_retention_days(self) -> int | None:
+        """Deleting cannot be undone, so a period that would begin to delete at once is asked for twice."""
+        days: int | None = self.cleaned_data["retention_days"]
+        if not days or days == self.instance.retention_days or self.data.get("confirmed_days") == str(days):
+            return days
+        if StoredCall.objects.filter(project=self.instance, started_at__lt=now() - timedelta(days=days)).exists():
+            self.confirming = days
+            raise forms.ValidationError(
+                "Some calls are older than that, and will be deleted for good. Save again to confirm."
+            )
+        return days
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    with_calls = Project.objects.filter(Exists(StoredCall.objects.filter(project=OuterRef("pk"))))
-    project = with_calls.first() or Project.objects.first()
+    mine = projects_of(request.user)
+    project = mine.filter(Exists(StoredCall.objects.filter(project=OuterRef("pk")))).first() or mine.first()
     return redirect("overview", project.pk) if project else redirect("new-project")
 
 
+@transaction.atomic
 def create(request: HttpRequest) -> HttpResponse:
     form = ProjectForm(request.POST or None)
     if form.is_valid():
-        return redirect("setup", form.save().pk)
-    return render(request, "pages/new_project.html", {"form": form, "projects": Project.objects.all()})
+        form.save().members.create(user=request.user, role=Role.OWNER)
+        return redirect("setup", form.instance.pk)
+    return render(request, "pages/new_project.html", {"form": form})
 
 
-@project_page
+@owners_page
 def settings(request: HttpRequest, scope: Scope) -> HttpResponse:
     # Its own copy, because a form that fails still changes its instance.
-    form = ProjectForm(request.POST or None, instance=Project.objects.get(pk=scope.selection.project.pk))
+    form = SettingsForm(request.POST or None, instance=Project.objects.get(pk=scope.selection.project.pk))
     if form.is_valid():
-        form.save()
+        form.instance.save(update_fields=form.Meta.fields)  # not the seal, which a worker may be moving
         messages.success(request, "Saved.")
         return redirect(scope.url("settings"))
     return show(request, scope, "settings", {"form": form})
 
 
 @require_POST
-@project_page
+@owners_page
 def delete(request: HttpRequest, scope: Scope) -> HttpResponse:
     project = scope.selection.project
     if not project.simulated and request.POST.get("name") != project.name:

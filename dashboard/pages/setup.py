@@ -1,6 +1,5 @@
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
@@ -8,10 +7,11 @@ from django.views.decorators.cache import never_cache
 from analysis import jobs
 from analysis.explained import explain
 from dashboard.pages.frame import project_page, show
+from dashboard.pages.keys import new_key
 from dashboard.scope import Scope
 from ingest import table
 from ingest.models import Rejection, StoredCall
-from projects import models
+from projects.links import site_url
 
 LATEST = 5
 
@@ -19,17 +19,8 @@ LATEST = 5
 @never_cache
 @project_page
 def setup(request: HttpRequest, scope: Scope) -> HttpResponse:
-    project = scope.selection.project
-    wanted = request.POST.get("scope")
-    # The secret is shown in this response only: it is kept nowhere, not even in the session.
-    secret = models.ApiKey.issue(project, wanted) if wanted in models.Scope.values else None
-    context = {
-        "secret": secret,
-        "key": secret if secret and wanted != models.Scope.READ else "YOUR_KEY",
-        "keys": project.keys.order_by("-created_at"),
-        "scopes": models.Scope.choices,
-        "url": settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/"),
-    }
+    context = new_key(request, scope.selection.project)
+    context |= {"key": context["secret"] if context["can_send"] else "YOUR_KEY", "url": site_url(request)}
     return show(request, scope, "setup", context | latest(scope))
 
 

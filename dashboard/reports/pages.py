@@ -25,6 +25,7 @@ from dashboard.scope import Scope
 from dashboard.templatetags.figures import to_cents
 from projects.access import Refusal
 from projects.models import Project
+from projects.roles import projects_of
 
 
 class InvoiceForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -157,11 +158,9 @@ def organization(request: HttpRequest) -> HttpResponse:
         month = Month.named(name, zone) if name else Month.at(timezone.now(), zone)
     except Refusal as refusal:
         return HttpResponse(str(refusal), status=400, content_type="text/plain")
-    projects = Project.objects.all()
+    projects = projects_of(request.user)
     found = [(project, queries.summary(month.of(project)).total) for project in projects if not project.simulated]
     total = sum((totals for _, totals in found), Totals())
     columns = [shares([getattr(totals, amount) for _, totals in found]) for amount in AMOUNTS]
     rows = [(*entry, amounts) for entry, *amounts in zip(found, *columns, strict=True)]
-    return render(
-        request, "pages/organization.html", {"projects": projects, "month": month, "rows": rows, "total": total}
-    )
+    return render(request, "pages/organization.html", {"month": month, "rows": rows, "total": total})

@@ -1,3 +1,5 @@
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
@@ -9,9 +11,9 @@ MOVE_LABELS = f"""
 """
 
 
-def label(**options: bool) -> "models.ForeignKey[models.Model, models.Model]":
+def label(null: bool = False) -> "models.Field[Any, Any]":
     ignore = django.db.models.deletion.DO_NOTHING
-    return models.ForeignKey("ingest.label", ignore, db_constraint=False, db_index=False, related_name="+", **options)
+    return models.ForeignKey("ingest.label", ignore, db_constraint=False, db_index=False, related_name="+", null=null)
 
 
 class Migration(migrations.Migration):

@@ -10,6 +10,7 @@ from django.db import connection
 from analysis import blocks, jobs, queue
 from analysis.conversations import COLUMNS as CONVERSATION_COLUMNS
 from analysis.models import Conversation, Rollup
+from analysis.pricing import cost
 from analysis.rollups import COLUMNS as ROLLUP_COLUMNS
 from analysis.traces import Stretch
 from ingest.models import Pending, StoredCall
@@ -101,6 +102,15 @@ def test_a_call_that_breaks_the_analysis_holds_up_no_others(api, damage):
     api.send(*(record(n, read=100_000, fresh=0, id=f"call-{n}") for n in range(3)))
     StoredCall.objects.filter(call_id="call-1").update(write=1, **damage)
     summary = api.get("summary")
-    assert (summary["pending"], summary["calls"], summary["unpriced_calls"]) == (False, 3, 1)
-    assert (summary["cost_usd"], summary["tokens"]["read"]) == ("0.06", 300_000)
+    assert (summary["pending"], summary["calls"], summary["unpriced_calls"]) == (False, 3, 0)
+    assert (summary["cost_usd"], summary["tokens"]["read"]) == ("0.09000375", 300_000)
     assert api.outcomes() == ["hit", "unknown", "hit"]
+    assert api.get("replay")["calls"] == 2
+
+
+def test_a_call_that_cannot_be_priced_counts_as_unpriced(api, monkeypatch):
+    monkeypatch.setattr(cost, "fee_lines", lambda call, rates: 1 / 0 if call.searches else [])
+    api.send(record(0, read=100_000, fresh=0), record(1, extra={"server_tool_use": {"web_search_requests": 1}}))
+    summary = api.get("summary")
+    assert (summary["calls"], summary["unpriced_calls"], summary["cost_usd"]) == (2, 1, "0.03")
+    assert [call["cost_usd"] for call in api.calls()] == ["0.03", None]

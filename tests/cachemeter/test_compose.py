@@ -1,6 +1,8 @@
 """No image is built here. The file is validated, and its commands run against real PostgreSQL and Redis."""
 
 import json
+import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,6 +14,8 @@ from tests.support.api import record
 from tests.support.load import under_load
 from tests.support.servers import Server, administer, eventually, free_port, need
 
+PUBLIC_URL = "https://meter.example.com"
+
 
 @pytest.fixture
 def services():
@@ -19,8 +23,28 @@ def services():
         shutil.which("docker") and not subprocess.run(["docker", "compose", "version"], capture_output=True).returncode
     )
     compose = ["docker", "compose"] if has_plugin else [need("docker-compose")]
-    output = subprocess.check_output([*compose, "config", "--format", "json"], cwd=Path(__file__).parents[2])
+    output = subprocess.check_output(
+        [*compose, "config", "--format", "json"],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"CACHEMETER_PUBLIC_URL": PUBLIC_URL},
+    )
     return json.loads(output)["services"]
+
+
+def sign_up_through_a_proxy(server):
+    """With the headers that a proxy sends on after it has ended TLS."""
+    path = re.search(f"{PUBLIC_URL}(/welcome/\\S+)", server.log.read_text())[1]
+    headers = {"Host": "meter.example.com", "Origin": PUBLIC_URL, "X-Forwarded-Proto": "https"}
+    insecure = server.http.get(path, headers=headers | {"X-Forwarded-Proto": "http"})
+    assert (insecure.status_code, insecure.headers["Location"]) == (301, PUBLIC_URL + path)
+    page = server.http.get(path)  # some proxies send none of them
+    assert "Secure" in page.headers["Set-Cookie"] and "default-src 'self'" in page.headers["Content-Security-Policy"]
+    token = page.cookies["cachemeter_csrf"]
+    form = {"username": "owner", "password1": "a long pass phrase", "password2": "a long pass phrase"}
+    done = server.http.post(
+        path, data=form, headers=headers | {"Cookie": f"cachemeter_csrf={token}", "X-CSRFToken": token}
+    )
+    assert done.status_code == 302 and "Strict-Transport-Security" in done.headers
 
 
 def test_the_services_commands_work_together(services, scratch, db):
@@ -31,8 +55,11 @@ def test_the_services_commands_work_together(services, scratch, db):
     redis = [need("redis-server"), "--bind", "127.0.0.1", "--port", str(redis_port), "--save", ""]
     server = Server(
         scratch / "compose",
-        DATABASE_URL=f"postgresql://cachemeter@/compose?host={paths.socket_dir()}",
-        REDIS_URL=f"redis://127.0.0.1:{redis_port}/0",
+        **services["web"]["environment"]
+        | {
+            "DATABASE_URL": f"postgresql://cachemeter:hunter2@/compose?host={paths.socket_dir()}",
+            "REDIS_URL": f"redis://127.0.0.1:{redis_port}/0",
+        },
     )
 
     def start(name):
@@ -49,7 +76,8 @@ def test_the_services_commands_work_together(services, scratch, db):
         assert server.get(key)["cost_usd"] == "0.03"
         for name in ("worker", "beat"):
             assert server.run(*services[name]["healthcheck"]["test"][2:]).returncode == 0
-        assert "/welcome/" in server.log.read_text()
+        assert server.run("manage", "check", "--deploy", "--fail-level", "WARNING").returncode == 0
+        sign_up_through_a_proxy(server)
         assert not (server.home / "postgres").exists() and not (server.home / "queue").exists()
 
         with under_load(server, server.key("database away")) as load:
@@ -59,6 +87,7 @@ def test_the_services_commands_work_together(services, scratch, db):
             )
             eventually(lambda: load.refusals)
             administer("ALTER DATABASE compose ALLOW_CONNECTIONS true")
+        assert not any(secret in server.log.read_text() for secret in ("hunter2", key, load.key, "pass phrase"))
     finally:
         for process in reversed(running):
             process.terminate()

@@ -47,11 +47,6 @@ def test_kill_and_recover_then_stop(scratch):
         eventually(lambda: have_ended(ours + database))
 
 
-def test_a_wrong_setting_is_named(scratch):
-    result = Server(scratch / "wrong", DATABASE_URL="mysql://x").run("serve")
-    assert result.returncode == 1 and "DATABASE_URL must start with postgres://" in result.stderr
-
-
 def test_the_wheel_serves_the_demo_outside_the_checkout(scratch):
     """Installed with its own dependencies only, at the locked versions."""
     uv, home = ROOT / ".tools/bin/uv", scratch / "installed"

@@ -1,13 +1,19 @@
 import json
 import subprocess
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.api import record
-from tests.support.servers import ANTHROPIC_ANSWER, mock_provider, need
+from tests.support.servers import ANTHROPIC_ANSWER, eventually, mock_provider, need
 
 expect.set_options(timeout=30_000)
 READ_COST = "document.getElementById('chart-cost').data?.[0].y.reduce((sum, y) => sum + y, 0).toFixed(4)"
+PROJECT_PAGES = [
+    *("", "misses/", "conversations/", "calls/", "advisor/", "advisor/replay/", "advisor/compare/"),
+    *("advisor/calculator/", "reports/", "reports/2026-11/", "alerts/", "delivery/", "prices/", "setup/", "upload/"),
+    *("settings/", "team/", "keys/", "status/"),
+]
 
 
 def new_project(page, server, name):
@@ -35,7 +41,7 @@ def test_from_a_new_key_to_a_chart_that_changes(page, server, monkeypatch):
         monkeypatch.setenv("ANTHROPIC_BASE_URL", url)
         monkeypatch.setenv("ANTHROPIC_API_KEY", "none")
         exec(python, {})
-    page.wait_for_function(f"{READ_COST} === '0.0069'")  # and 9,000 more
+    eventually(lambda: page.evaluate(READ_COST) == "0.0069")  # and 9,000 more
 
     page.get_by_role("link", name="support-bot").click()
     expect(page.locator(".lead")).to_contain_text("1 call with")
@@ -60,3 +66,25 @@ def test_upload_and_follow_a_miss_to_its_evidence(page, server, tmp_path):
     page.get_by_text("past the 5-minute TTL").click()
     page.get_by_role("link", name="Its conversation").click()
     expect(page.locator("#chart-timeline")).to_contain_text("TTL expired")
+
+
+def test_every_page_is_accessible_and_fits_a_phone(page, server):
+    key = new_project(page, server, "looked at")
+    home, thread = page.url.removesuffix("setup/"), {"conversation": "c", "tags": {"team": "a"}, "release": "1"}
+    server.post(key, [record(n * 900, write=900_000, **thread) for n in range(9)] + [record(model="unpriced")])
+    server.get(server.key("looked at"))
+    page.goto(f"{home}calls/")
+    urls = [server.url + page.locator("tr[data-href]").first.get_attribute("data-href")]
+    urls += [f"{home}{path}?range=all" for path in PROJECT_PAGES] + [f"{home}conversations/timeline/?id=c"]
+    urls += [f"{server.url}/{path}" for path in ("account/", "api/", "organization/", "projects/new/", "sign-in/")]
+    problems = []
+    for url in urls:
+        page.goto(url)
+        for scheme, width in (("light", 1440), ("dark", 375)):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 900})
+            eventually(lambda width=width: page.evaluate("document.documentElement.scrollWidth") == width, 10)
+            violations = Axe().run(page).response["violations"]
+            serious = [found for found in violations if found["impact"] in ("serious", "critical")]
+            problems += [(url, scheme, found["id"], found["nodes"][0]["html"]) for found in serious]
+    assert problems == []

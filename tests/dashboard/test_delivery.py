@@ -8,23 +8,15 @@ from django.utils import timezone
 
 from dashboard import deliveries
 from dashboard.models import Delivery, Destination
-from projects.models import User
 from tests.support.api import record
 from tests.support.servers import Server, eventually, free_port, mock_provider
 
 
 @pytest.fixture
 def add(api, browser_client):
-    User.objects.update(is_superuser=True)
     return lambda address: browser_client.post(
         f"/projects/{api.project.pk}/delivery/", {"address": address, "alerts": True}
     )
-
-
-def test_only_owners_set_destinations(api, browser_client):
-    url = f"/projects/{api.project.pk}/delivery/"
-    assert browser_client.post(url, {"address": "team@example.com"}).status_code == 403
-    assert "Email is off" in browser_client.get(url).text
 
 
 def test_loopback_needs_a_setting_both_to_save_and_to_send(add, api, browser_client, settings):

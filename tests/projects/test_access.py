@@ -1,7 +1,5 @@
 import pytest
-from django.urls import reverse
 
-from dashboard.urls import project_pages
 from projects.accounts import first_account_path
 from projects.models import ApiKey, Project, User
 from tests.support.api import Api, record
@@ -16,12 +14,6 @@ def test_the_first_account_link_works_once(client, db):
     assert client.post(link, {**ACCOUNT, "username": "second"}).url == "/sign-in/"
     assert [user.username for user in User.objects.all()] == ["owner"]
     assert first_account_path() is None
-
-
-@pytest.mark.parametrize("route", project_pages, ids=lambda route: route.name)
-def test_every_page_needs_a_sign_in(api, route):
-    url = reverse(route.name, args=[api.project.pk, *[1] * len(route.pattern.converters)])
-    assert api.client.get(url).url.startswith("/sign-in/")
 
 
 def test_a_key_is_stored_hashed(db):

@@ -78,9 +78,9 @@ class Server:
     def __enter__(self):
         self.log.write_text("")
         self.process = self.spawn("serve", "--port", str(self.port), *self.flags)
-        eventually(lambda: "/welcome/" in self.log.read_text() or self.process.poll() is not None)
+        eventually(lambda: "is running at" in self.log.read_text() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log.read_text()
-        self.welcome_url = re.search(r"http\S+/welcome/\S+", self.log.read_text())[0]
+        self.welcome_url = next(iter(re.findall(r"http\S+/welcome/\S+", self.log.read_text())), None)
         return self
 
     def __exit__(self, *_):

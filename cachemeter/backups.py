@@ -1,0 +1,113 @@
+"""`cachemeter backup` and `restore`, with PostgreSQL's own programs."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from click import ClickException
+from django.conf import settings
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+
+from cachemeter import startup
+from cachemeter.launcher import binaries
+
+Command = list[str | Path]
+
+# The tables of every release, since a database may be shared with other programs.
+OUR_TABLES = "^(projects|ingest|analysis|dashboard|django|auth|axes)_"
+OTHER_CONNECTIONS = """
+    SELECT FROM pg_stat_activity
+    WHERE datname = current_database() AND application_name = 'cachemeter' AND pid <> pg_backend_pid()
+"""
+ANY_DATA = "SELECT FROM projects_project UNION ALL SELECT FROM projects_user LIMIT 1"
+DROP_OURS = f"""
+    DO $$ DECLARE name text; BEGIN
+        DROP FUNCTION IF EXISTS ingest_add_if_new;
+        FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = current_schema() AND tablename ~ '{OUR_TABLES}'
+        LOOP EXECUTE format('DROP TABLE %I CASCADE', name); END LOOP;
+    END $$
+"""
+
+
+def programs() -> Path:
+    """The oldest that can read this server, since a newer one writes commands that the server does not know."""
+    with startup.connect() as probe:
+        wanted = probe.info.server_version // 10_000
+    versions = [
+        (binaries.major_version(folder, "pg_dump"), folder) for folder in (*binaries.installed(), *binaries.bundled())
+    ]
+    if not (usable := [entry for entry in versions if entry[0] >= wanted]):
+        raise ClickException(f"This needs pg_dump {wanted} or later. Install PostgreSQL's client programs.")
+    return min(usable)[1]
+
+
+def target() -> tuple[str, dict[str, str]]:
+    """The password goes in the environment, where other accounts cannot list it."""
+    options = conninfo_to_dict(settings.DATABASE_DSN)
+    password = {"PGPASSWORD": str(options.pop("password"))} if "password" in options else {}
+    return f"--dbname={make_conninfo('', **options)}", {**os.environ, **password}
+
+
+def backup(path: Path) -> None:
+    database, environment = target()
+    try:
+        # Only its owner can read it, since it holds password hashes and webhook URLs.
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder, Path(folder, "draft").open("wb") as draft:
+            os.fchmod(draft.fileno(), 0o600)
+            command: Command = [
+                programs() / "pg_dump",
+                database,
+                "--format=custom",
+                "--no-owner",
+                "--no-privileges",
+                "--no-password",
+            ]
+            result = subprocess.run(command, env=environment, stdout=draft, stderr=subprocess.PIPE, text=True)
+            if result.returncode:
+                raise ClickException(f"The backup failed: {result.stderr.strip()}")
+            os.fsync(draft)
+            Path(draft.name).replace(path)
+    except OSError as error:
+        raise ClickException(f"Cannot write {path}: {error.strerror}") from error
+
+
+def restore(path: Path, replace: bool) -> None:
+    """In one transaction: a damaged file leaves the database as it was."""
+    folder, (database, environment) = programs(), target()
+    listing = subprocess.run([folder / "pg_restore", "--list", path], capture_output=True, text=True)
+    if "ingest_call" not in listing.stdout:
+        raise ClickException(
+            f"{path} is not a backup of Cachemeter that this machine can read. {listing.stderr.strip()}"
+        )
+    check_is_free(replace)
+    unpack: Command = [folder / "pg_restore", "--single-transaction", "--no-owner", "--no-privileges", "--file=-", path]
+    apply: Command = [
+        folder / "psql",
+        database,
+        "-X",
+        "--no-password",
+        "--set=ON_ERROR_STOP=1",
+        "-c",
+        "BEGIN",
+        "-c",
+        DROP_OURS,
+        "--file=-",
+    ]
+    with subprocess.Popen(unpack, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as script:
+        result = subprocess.run(apply, stdin=script.stdout, env=environment, capture_output=True, text=True)
+        assert script.stdout and script.stderr
+        script.stdout.close()
+        problem = script.stderr.read().strip()
+    if result.returncode or script.returncode:
+        raise ClickException(f"Nothing was restored: {problem or result.stderr.strip().splitlines()[-1]}")
+    startup.migrate()
+
+
+def check_is_free(replace: bool) -> None:
+    with startup.connect() as probe:
+        if probe.execute(OTHER_CONNECTIONS).fetchall():
+            raise ClickException("Cachemeter is running on this database. Stop it first.")
+        has_tables = probe.execute("SELECT WHERE to_regclass('projects_project') IS NOT NULL").fetchall()
+        if has_tables and not replace and probe.execute(ANY_DATA).fetchall():
+            raise ClickException("This database has projects or accounts. To replace them all, add --replace.")

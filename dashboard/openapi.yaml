@@ -1,0 +1,291 @@
+info:
+  title: Cachemeter
+  version: "1"
+  description: "Send a key in the header Authorization: Bearer KEY. Sending needs the scope write or all, and reading needs read or all."
+
+x-shared:
+  errors: &errors
+    "400": {$ref: "#/components/responses/Unreadable"}
+    "401": {$ref: "#/components/responses/NoKey"}
+    "403": {$ref: "#/components/responses/WrongScope"}
+    "503": {$ref: "#/components/responses/DatabaseAway"}
+  key: &key [{ReadKey: []}]
+  receipts: &receipts
+    <<: *errors
+    "200": {description: Committed., content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
+    "413": {$ref: "#/components/responses/TooLarge"}
+    "422": {description: Every record was rejected., content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
+  otlp: &otlp
+    security: *key
+    requestBody:
+      required: true
+      content: &otlp_content {application/json: {schema: {type: object}}, application/x-protobuf: {}}
+    responses:
+      "200": {description: Committed. partialSuccess counts what was rejected., content: *otlp_content}
+      "400": {description: The body is unreadable., content: *otlp_content}
+      "401": {description: "The key is missing, unknown or revoked.", content: *otlp_content}
+      "403": {description: The key's scope does not allow sending., content: *otlp_content}
+      "413": {description: The body is over a limit., content: *otlp_content}
+      "415": {description: The content type is neither of the two., content: *otlp_content}
+      "503": {description: The database is away. Retry-After says when to try again., content: *otlp_content}
+  working: &working
+    description: A job is computing it. Ask again.
+    content: {application/json: {schema: {type: object, properties: {pending: {type: boolean}, progress: {type: number}}}}}
+  count: &count {type: integer, minimum: 0}
+  text: &text {type: [string, "null"], maxLength: 256}
+  maybe_count: &maybe_count {type: [integer, "null"]}
+  money: &money {$ref: "#/components/schemas/Money"}
+  maybe_money: &maybe_money {anyOf: [*money, {type: "null"}]}
+  rate: &rate {type: [number, "null"], minimum: 0, maximum: 1}
+  tokens: &tokens {$ref: "#/components/schemas/Tokens"}
+  pending: &pending {type: boolean, description: An accepted call or a price change is not yet in the figures.}
+  rows: &rows {type: array, items: {$ref: "#/components/schemas/ReportRow"}}
+  error: &error {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+
+paths:
+  /api/v1/usage:
+    post:
+      summary: Store calls. The body may be gzipped.
+      security: *key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {anyOf: [{$ref: "#/components/schemas/Record"}, {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/Record"}}]}
+            example: {id: msg_01, model: claude-sonnet-4-6, usage: {input_tokens: 2000, cache_read_input_tokens: 13900, output_tokens: 350}}
+          application/x-ndjson: {}
+      responses: *receipts
+  /api/v1/litellm:
+    post:
+      summary: Store calls from LiteLLM's generic API callback.
+      security: *key
+      requestBody:
+        required: true
+        content: {application/json: {schema: {anyOf: [{type: object}, {type: array, items: {type: object}}]}}}
+      responses: *receipts
+  /v1/traces:
+    post: {<<: *otlp, summary: Store the model calls among OTLP/HTTP spans.}
+  /v1/logs:
+    post: {<<: *otlp, summary: Store the model calls among OTLP/HTTP log events.}
+  /api/v1/summary:
+    get:
+      summary: The figures for a range.
+      responses:
+        <<: *errors
+        "200": {description: The figures., content: {application/json: {schema: {$ref: "#/components/schemas/Summary"}}}}
+  /api/v1/series:
+    get:
+      summary: The figures for each hour, day or month that has calls.
+      responses:
+        <<: *errors
+        "200": {description: Oldest first., content: {application/json: {schema: {$ref: "#/components/schemas/Series"}}}}
+  /api/v1/calls:
+    get:
+      summary: Calls with their cost and outcome.
+      responses:
+        <<: *errors
+        "200": {description: Newest first., content: {application/json: {schema: {$ref: "#/components/schemas/Calls"}}}}
+  /api/v1/export:
+    get:
+      summary: Calls as records that import reads back.
+      responses:
+        <<: *errors
+        "200": {description: A Record on each line., content: {application/x-ndjson: {}}}
+  /api/v1/replay:
+    get:
+      summary: What the calls would have cost under each caching policy.
+      responses:
+        <<: *errors
+        "200": {description: The replay., content: {application/json: {schema: {$ref: "#/components/schemas/Replay"}}}}
+        "202": *working
+  /api/v1/advice:
+    get:
+      summary: The decision flow's steps and findings, by default for the last 30 days.
+      responses:
+        <<: *errors
+        "200": {description: The advice., content: {application/json: {schema: {$ref: "#/components/schemas/Advice"}}}}
+        "202": *working
+  /api/v1/reports/{month}:
+    get:
+      summary: A month's savings report.
+      responses:
+        <<: *errors
+        "200": {description: The report., content: {application/json: {schema: {$ref: "#/components/schemas/Report"}}, text/csv: {}, application/pdf: {}}}
+        "404": {description: There is no such revision or file type., content: *error}
+  /metrics:
+    get:
+      summary: Totals for Prometheus.
+      security: *key
+      responses: {<<: *errors, "200": {description: Gauges., content: {text/plain: {}}}}
+  /healthz:
+    get:
+      summary: Whether the database answers. It needs no key.
+      responses:
+        "200": {description: It does., content: {application/json: {schema: {type: object, properties: {status: {type: string}}}}}}
+        "503": {$ref: "#/components/responses/DatabaseAway"}
+
+components:
+  securitySchemes:
+    ReadKey: {type: http, scheme: bearer}
+  responses:
+    Unreadable: {description: The body or a parameter is unreadable., content: *error}
+    NoKey: {description: "The key is missing, unknown or revoked.", content: *error}
+    WrongScope: {description: The key's scope does not allow this., content: *error}
+    TooLarge: {description: The body is over a limit., content: *error}
+    DatabaseAway: {description: The database is away. Retry-After says when to try again., content: *error}
+  schemas:
+    Record:
+      description: One model call. Other fields are dropped.
+      type: object
+      properties:
+        model: {<<: *text, description: "Required, here or in the response."}
+        usage: {type: object, description: The provider's or framework's own usage block.}
+        response: {type: [object, array], description: "In place of usage: a whole response, or a stream's events."}
+        id: {<<: *text, description: A repeat within the project is the same call.}
+        request_id: {<<: *text, description: Likewise.}
+        timestamp: {type: [string, number, "null"], description: "The request's start: ISO 8601, or Unix seconds or milliseconds."}
+        provider: *text
+        app: *text
+        conversation: *text
+        agent: *text
+        release: *text
+        tags: {type: object, maxProperties: 20, additionalProperties: *text}
+        ttl: {enum: [5m, 30m, 1h, 12h, null], description: For writes whose usage block does not say.}
+        duration_ms: {type: number, minimum: 0}
+        first_token_ms: {type: number, minimum: 0}
+        diagnostics: {type: object, description: The provider's cache diagnostics.}
+        segments:
+          description: Fingerprints, in prompt order.
+          type: array
+          maxItems: 16
+          items: {type: object, required: [name, hash], properties: {name: *text, hash: *text, tokens: *count, extends: *text}}
+        kind: {enum: [warmup, keep_warm, null]}
+        compacted: {type: boolean}
+    Receipt:
+      type: object
+      required: [accepted, duplicates, rejected]
+      properties:
+        accepted: *count
+        duplicates: *count
+        skipped: {<<: *count, description: Items that are not model calls.}
+        rejected: {type: array, items: {type: object, required: [index, error], properties: {index: *count, error: {type: string}}}}
+    Error: {type: object, required: [error], properties: {error: {type: string}}}
+    Money: {description: "US dollars, as an exact decimal string.", type: string, pattern: '^-?\d+(\.\d+)?$'}
+    Tokens:
+      description: Disjoint counts.
+      type: object
+      required: [fresh, read, write, output]
+      properties: {fresh: *count, read: *count, write: *count, output: *count}
+    Figures:
+      type: object
+      required: [calls, unpriced_calls, tokens, hit_rate, call_hit_rate, cost_usd, uncached_cost_usd, savings_usd, lost_usd, outcomes]
+      properties:
+        calls: *count
+        unpriced_calls: {<<: *count, description: Calls that the dollars leave out.}
+        no_read_rate_calls: {<<: *count, description: Calls that the savings leave out.}
+        tokens: *tokens
+        hit_rate: {<<: *rate, description: Read tokens over prompt tokens.}
+        call_hit_rate: {<<: *rate, description: The share of calls that read anything.}
+        cost_usd: *money
+        uncached_cost_usd: *money
+        savings_usd: *money
+        lost_usd: *money
+        compaction_usd: *money
+        unread_writes: {type: object, properties: {tokens: *count, premium_usd: *money}}
+        warming: {type: object, properties: {calls: *count, cost_usd: *money, saved_usd: *money}}
+        billed: {type: object, properties: {calls: *count, billed_usd: *money, cost_usd: *money}}
+        outcomes: {type: object, additionalProperties: {type: object, properties: {calls: *count, lost_tokens: *count, lost_usd: *money}}}
+    Summary: {allOf: [{$ref: "#/components/schemas/Figures"}], required: [pending], properties: {pending: *pending}}
+    Interval: {allOf: [{$ref: "#/components/schemas/Figures"}], required: [start], properties: {start: {type: string}}}
+    Series:
+      type: object
+      required: [pending, results]
+      properties: {pending: *pending, results: {type: array, items: {$ref: "#/components/schemas/Interval"}}}
+    Call:
+      description: Dollars are null if it is unpriced, and the outcome is null while it is pending.
+      type: object
+      required: [id, timestamp, model, app, tokens, cost_usd, outcome, certainty, lost_tokens, lost_usd]
+      properties:
+        id: *text
+        request_id: *text
+        timestamp: {type: string, format: date-time}
+        model: *text
+        provider: {type: [string, "null"]}
+        app: *text
+        conversation: *text
+        agent: *text
+        release: *text
+        kind: *text
+        tags: {type: object, additionalProperties: *text}
+        service_tier: *text
+        region: *text
+        searches: *maybe_count
+        duration_ms: *maybe_count
+        first_token_ms: *maybe_count
+        tokens: *tokens
+        adjustment: {<<: *text, description: How counts that contradicted each other were settled.}
+        cost_usd: *maybe_money
+        uncached_cost_usd: *maybe_money
+        savings_usd: *maybe_money
+        billed_usd: *maybe_money
+        outcome: {enum: [hit, ttl_expired, prefix_changed, parallel_start, model_switched, compacted, cold_start, not_cached, too_short, unknown, null]}
+        certainty: {enum: [confirmed, likely, null]}
+        changed: *text
+        gap_seconds: {type: [number, "null"]}
+        lost_tokens: *maybe_count
+        lost_usd: *maybe_money
+        unread_tokens: *maybe_count
+    Calls:
+      type: object
+      required: [pending, results, next]
+      properties:
+        pending: *pending
+        results: {type: array, items: {$ref: "#/components/schemas/Call"}}
+        next: {type: [string, "null"], description: The cursor for more.}
+    Policies:
+      type: object
+      required: [actual_usd, best, policies]
+      properties:
+        calls: *count
+        actual_usd: *money
+        replayed_actual_usd: *money
+        best: {enum: [none, 5m, 1h, keep_warm]}
+        change_nothing: {type: boolean}
+        policies: {type: object, additionalProperties: {type: object, properties: {cost_usd: *money, ttl: {type: string}, max_pings: *count}}}
+    Replay:
+      allOf: [{$ref: "#/components/schemas/Policies"}]
+      properties: {pending: *pending, unpriced_calls: *count, apps: {type: object, additionalProperties: {$ref: "#/components/schemas/Policies"}}}
+    Finding:
+      type: object
+      required: [key, app, monthly_saving_usd]
+      properties: {key: {type: string}, app: *text, monthly_saving_usd: *money, title: {type: string}, evidence: {type: string}, fix: {type: string}}
+    Advice:
+      type: object
+      required: [monthly_bill_usd, branch, steps, findings]
+      properties:
+        pending: *pending
+        monthly_bill_usd: *money
+        branch: {enum: [wait, basic, full]}
+        days: {type: number}
+        little_data: {type: boolean}
+        unpriced_calls: *count
+        steps: {type: array, items: {type: object, properties: {key: {type: string}, status: {type: string}, monthly_saving_usd: *maybe_money}}}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+    ReportRow:
+      type: object
+      properties: {name: {type: string}, calls: *count, unpriced_calls: *count, tokens: *tokens, hit_rate: *rate, cost_usd: *money, uncached_cost_usd: *money, savings_usd: *money, lost_usd: *money}
+    Report:
+      allOf: [{$ref: "#/components/schemas/Summary"}]
+      required: [month, days, by_app, by_model]
+      properties:
+        month: {type: string}
+        tz: {type: string}
+        complete: {type: boolean}
+        revision: {<<: *maybe_count, description: Null for the current figures.}
+        previous: {$ref: "#/components/schemas/ReportRow"}
+        days: *rows
+        by_app: *rows
+        by_model: *rows
+        by_tag: {type: object, additionalProperties: *rows}
+        unpriced: *rows
+        recommendations: {type: [array, "null"], items: {$ref: "#/components/schemas/Finding"}, description: Null while a large month is replayed.}

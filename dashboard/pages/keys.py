@@ -1,0 +1,38 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from dashboard import parameters
+from dashboard.pages.frame import project_page, show
+from dashboard.scope import Scope
+from projects import models
+
+
+def new_key(request: HttpRequest, project: models.Project) -> dict[str, Any]:
+    """The secret is shown in this response only: it is kept nowhere, not even in the session."""
+    wanted, name = request.POST.get("scope"), (parameters.text(request.POST, "name") or "")[:100]
+    secret = models.ApiKey.issue(project, wanted, name) if wanted in models.Scope.values else None
+    return {"secret": secret, "can_send": secret and wanted != models.Scope.READ, "scopes": models.Scope.choices}
+
+
+@never_cache
+@project_page
+def keys(request: HttpRequest, scope: Scope) -> HttpResponse:
+    project = scope.selection.project
+    context = new_key(request, project) | {"keys": project.keys.order_by("-revoked_at", "-created_at")}
+    return show(request, scope, "keys", context)
+
+
+@require_POST
+@project_page
+def revoke(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
+    key = get_object_or_404(scope.selection.project.keys, pk=pk)
+    key.revoked_at = key.revoked_at or timezone.now()
+    key.save(update_fields=["revoked_at"])
+    messages.success(request, f"Revoked {key.hint}….")
+    return redirect("keys", key.project_id)

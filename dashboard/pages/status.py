@@ -1,0 +1,25 @@
+from django.db import connection
+from django.db.models import Max
+from django.http import HttpRequest, HttpResponse
+
+from analysis.pricing import updates
+from dashboard.pages.frame import project_page, show
+from dashboard.scope import Scope
+from ingest.models import Pending, StoredCall
+from projects.models import Scope as KeyScope
+
+
+@project_page
+def status(request: HttpRequest, scope: Scope) -> HttpResponse:
+    project = scope.selection.project
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_database_size(current_database())")
+        [size] = cursor.fetchone()
+    context = {
+        "latest_call_at": StoredCall.objects.filter(project=project).aggregate(at=Max("started_at"))["at"],
+        "key_used_at": project.keys.exclude(scope=KeyScope.READ).aggregate(at=Max("used_at"))["at"],
+        "spans": Pending.objects.filter(project=project).count(),
+        "database_size": size,
+        "catalog_at": updates.made_at(),
+    }
+    return show(request, scope, "status", context)

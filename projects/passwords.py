@@ -1,0 +1,67 @@
+"""Signing in with a password, changing it and resetting it, on Django's own views."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash, views
+from django.contrib.auth.forms import PasswordChangeForm, PasswordResetForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse_lazy
+
+from projects.accounts import PASSWORD_BACKEND
+from projects.models import User
+
+
+class EmailForm(forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = User
+        fields = ["email"]
+
+
+def account(request: HttpRequest) -> HttpResponse:
+    user = User.objects.get(pk=request.user.pk or 0)
+    password = PasswordChangeForm(user, request.POST if "old_password" in request.POST else None)
+    password.fields["old_password"].widget.attrs.pop("autofocus")
+    email = EmailForm(request.POST if "email" in request.POST else None, instance=user)
+    for form, done in ((password, "Your password is changed."), (email, "Saved.")):
+        if form.is_valid():
+            update_session_auth_hash(request, form.save())
+            messages.success(request, done)
+            return redirect("account")
+    return render(request, "accounts/account.html", {"password_form": password, "email_form": email})
+
+
+def locked_out(request: HttpRequest, *_: Any) -> HttpResponse:
+    minutes = settings.AXES_COOLOFF_TIME.seconds // 60
+    return render(request, "accounts/locked.html", {"minutes": minutes}, status=429)
+
+
+class ResetView(views.PasswordResetView):
+    template_name = "accounts/reset.html"
+    email_template_name = "accounts/reset_email.txt"
+    subject_template_name = "accounts/reset_subject.txt"
+
+    @staticmethod
+    def is_on() -> bool:
+        # Where any Host header is accepted, only the public URL can be trusted in a link.
+        return bool(settings.EMAIL_URL and (settings.PUBLIC_URL or "*" not in settings.ALLOWED_HOSTS))
+
+    def form_valid(self, form: PasswordResetForm) -> HttpResponse:
+        if not self.is_on():
+            return redirect("reset")
+        site = urlsplit(settings.PUBLIC_URL or self.request.build_absolute_uri("/"))
+        self.extra_email_context = {"site": f"{site.scheme}://{site.netloc}"}
+        self.success_url = reverse_lazy("sign-in")
+        messages.success(self.request, "If an account with a password has that address, a link is on its way to it.")
+        return super().form_valid(form)
+
+
+class NewPasswordView(views.PasswordResetConfirmView):
+    template_name = "accounts/new_password.html"
+    success_url = reverse_lazy("home")
+    post_reset_login = True
+    post_reset_login_backend = PASSWORD_BACKEND

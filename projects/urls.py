@@ -1,0 +1,16 @@
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import path
+
+from projects import accounts, passwords, sso
+
+urlpatterns = [
+    path("welcome/<token>/", accounts.first_account, name="first-account"),
+    path("join/<token>/", accounts.join, name="join"),
+    path("sign-in/", LoginView.as_view(template_name="accounts/sign_in.html"), name="sign-in"),
+    path("sign-out/", LogoutView.as_view(), name="sign-out"),
+    path("sso/", sso.start, name="sso"),
+    path("sso/return/", sso.finish, name="sso-return"),
+    path("account/", passwords.account, name="account"),
+    path("reset/", passwords.ResetView.as_view(), name="reset"),
+    path("reset/<uidb64>/<token>/", passwords.NewPasswordView.as_view(), name="new-password"),
+]

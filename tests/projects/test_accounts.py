@@ -1,0 +1,130 @@
+import re
+from datetime import timedelta
+
+import pytest
+from axes.models import AccessAttempt
+from django.db.models import F
+from django.test import Client
+
+from ingest.records import read_record
+from ingest.store import store
+from projects.models import Invitation, Project, Role, User
+from tests.support.api import START, record
+from tests.support.servers import eventually
+
+PASSWORD, OTHER_PASSWORD = "a long pass phrase", "another pass phrase"
+
+
+def new_account(name):
+    return {"username": name, "email": f"{name}@example.com", "password1": PASSWORD, "password2": PASSWORD}
+
+
+def sign_in(name, password):
+    return Client().post("/sign-in/", {"username": name, "password": password})
+
+
+@pytest.fixture
+def owner(client, db):
+    client.force_login(User.objects.create_user("owner", "owner@example.com", PASSWORD))
+    client.home = client.post("/projects/new/", {"name": "ours", "timezone": "UTC"}).url.removesuffix("setup/")
+    return client
+
+
+def invite(owner, role):
+    return re.search(r"/join/[\w-]+/", owner.post(f"{owner.home}team/", {"role": role}).text)[0]
+
+
+def roles():
+    return dict(Project.objects.get().members.values_list("user__username", "role"))
+
+
+def test_an_invitation_makes_one_account(owner):
+    link, guest = invite(owner, "viewer"), Client()
+    assert link.split("/")[2] not in str(list(Invitation.objects.values()))
+    assert "Join ours" in guest.get(link).text
+    assert guest.post(link, new_account("guest")).url == owner.home
+    assert Client().post(link, new_account("second")).status_code == 404
+    assert roles() == {"owner": "owner", "guest": "viewer"}
+    assert 'method="post"' not in guest.get(f"{owner.home}prices/").text.partition("<main")[2]
+
+    guest.post(invite(owner, "member"))
+    guest.post(invite(owner, "viewer"))
+    assert roles()["guest"] == "member"
+
+
+def test_an_invitation_ends_with_time_or_with_its_senders_role(owner):
+    expired = invite(owner, "viewer")
+    Invitation.objects.update(expires_at=F("expires_at") - timedelta(days=7))
+    assert Client().get(expired).status_code == 404
+
+    (second := Client()).post(invite(owner, "owner"), new_account("second"))
+    second.home = owner.home
+    kept = invite(second, "owner")
+    owner.post(f"{owner.home}team/{Project.objects.get().members.get(user__username='second').pk}/", {"remove": ""})
+    assert (second.get(owner.home).status_code, second.post(kept).status_code) == (404, 404)
+
+
+def test_the_last_owner_stays(owner):
+    mine = f"{owner.home}team/{Project.objects.get().members.get().pk}/"
+    for change in ({"remove": "", "role": Role.OWNER}, {"role": Role.MEMBER}):
+        assert "needs an owner" in owner.post(mine, change, follow=True).text
+    assert roles() == {"owner": "owner"}
+
+
+def test_changing_a_password_ends_other_sessions(owner):
+    (elsewhere := Client()).force_login(User.objects.get())
+    change = {"new_password1": OTHER_PASSWORD, "new_password2": OTHER_PASSWORD}
+    assert "incorrectly" in owner.post("/account/", {"old_password": "wrong", **change}).text
+    owner.post("/account/", {"old_password": PASSWORD, **change})
+    assert [client.get("/account/").status_code for client in (owner, elsewhere)] == [200, 302]
+    assert sign_in("owner", OTHER_PASSWORD).url == "/"
+
+
+def test_a_reset_link_goes_to_the_public_url_and_works_once(owner, settings, mailoutbox):
+    guest = Client()
+    assert "changepassword" in guest.post("/reset/", {"email": "owner@example.com"}, follow=True).text
+    settings.EMAIL_URL, settings.PUBLIC_URL = "smtp://mail.example.com", "http://meter.example.com"
+    for address in ("nobody@example.com", "owner@example.com"):
+        assert "on its way" in guest.post("/reset/", {"email": address}, follow=True).text
+    [message] = mailoutbox
+    link = re.search(r"http://meter.example.com(/\S+)", message.body)[1]
+    assert (
+        guest.post(guest.get(link).url, {"new_password1": OTHER_PASSWORD, "new_password2": OTHER_PASSWORD}).url == "/"
+    )
+    assert "no longer works" in Client().get(link).text
+    assert sign_in("owner", OTHER_PASSWORD).url == "/"
+
+
+def test_wrong_passwords_lock_the_name_for_a_while(owner):
+    User.objects.create_user("colleague", password=PASSWORD)
+    assert [sign_in("owner", f"guess {n}").status_code for n in range(5)] == [200, 200, 200, 200, 429]
+    assert (sign_in("owner", PASSWORD).status_code, sign_in("colleague", PASSWORD).status_code) == (429, 302)
+    assert "guess" not in str(list(AccessAttempt.objects.values()))
+    AccessAttempt.objects.update(attempt_time=F("attempt_time") - timedelta(minutes=11))
+    assert sign_in("owner", PASSWORD).status_code == 302
+
+
+def test_a_key_shows_its_last_use_and_stops_when_revoked(owner):
+    keys = f"{owner.home}keys/"
+    secret = re.search(r"cm_[\w-]{30,}", owner.post(keys, {"scope": "write", "name": "<b>bot</b>"}).text)[0]
+
+    def send():
+        return Client().post(
+            "/api/v1/usage", record(), "application/json", headers={"Authorization": f"Bearer {secret}"}
+        )
+
+    assert "no use on record" in owner.get(keys).text
+    assert send().status_code == 200
+    page = owner.get(keys).text
+    assert "last used" in page and "&lt;b&gt;bot" in page and secret not in page
+    owner.post(re.search(r'action="([^"]+/revoke/)"', page)[1])
+    eventually(lambda: send().json() == {"error": "this API key has been revoked"})
+
+
+def test_retention_that_deletes_at_once_is_confirmed(owner):
+    store(Project.objects.get().pk, [read_record(record(timestamp="2020-01-01"), START)])
+    form = {"name": "renamed", "timezone": "Asia/Tokyo", "retention_days": "30"}
+    assert 'name="confirmed_days" value="30"' in owner.post(f"{owner.home}settings/", form).text
+    assert Project.objects.get().retention_days is None
+    owner.post(f"{owner.home}settings/", form | {"confirmed_days": "30"})
+    assert Project.objects.values_list("name", "timezone", "retention_days").get() == ("renamed", "Asia/Tokyo", 30)
