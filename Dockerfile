@@ -5,6 +5,8 @@ COPY . .
 RUN UV_PROJECT_ENVIRONMENT=/opt/cachemeter uv sync --frozen --no-dev --no-editable --compile-bytecode
 
 FROM python:3.13-slim
+# For backups. Unlike the bundled programs, these can use TLS.
+RUN apt-get update && apt-get install --yes --no-install-recommends postgresql-client && rm -rf /var/lib/apt/lists/*
 RUN useradd --system --uid 10001 cachemeter && install -d -o cachemeter /data
 COPY --from=build /opt/cachemeter /opt/cachemeter
 ENV PATH="/opt/cachemeter/bin:$PATH" CACHEMETER_DATA_DIR=/data

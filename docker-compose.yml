@@ -8,6 +8,7 @@ x-cachemeter: &cachemeter
   environment:
     DATABASE_URL: postgresql://cachemeter:${POSTGRES_PASSWORD:-}@postgres/cachemeter
     REDIS_URL: redis://redis:6379/0
+    CACHEMETER_SECRET_KEY: ${CACHEMETER_SECRET_KEY:-}
     CACHEMETER_PUBLIC_URL: ${CACHEMETER_PUBLIC_URL:-}
     CACHEMETER_EMAIL_URL: ${CACHEMETER_EMAIL_URL:-}
     CACHEMETER_EMAIL_FROM: ${CACHEMETER_EMAIL_FROM:-}

@@ -3,6 +3,7 @@
 Any step can be repeated or interrupted: what is pending is cleared in the transaction that does it.
 """
 
+import time
 from datetime import datetime, timedelta
 from enum import StrEnum
 from itertools import pairwise
@@ -20,6 +21,7 @@ from analysis.pricing.book import PriceBook
 from ingest import pending
 from ingest.models import Pending
 from ingest.values import EPOCH
+from projects.access import KEY_SECONDS, NOTE_USE_EVERY
 from projects.locks import Lock
 from projects.models import Project
 
@@ -91,11 +93,15 @@ def rebuild(project: Project) -> None:
     progress.update(rebuild_size=len(spans))
 
 
-@transaction.atomic
 def delete_project(project: Project) -> None:
-    Lock.ANALYSIS.take(project.pk)
-    Lock.WRITES.take(project.pk)
-    project.delete()
+    # Its senders are turned away first, or they would wait for the lock and fill the web server's threads.
+    project.keys.filter(revoked_at=None).update(revoked_at=timezone.now())
+    if project.keys.filter(used_at__gt=timezone.now() - 2 * NOTE_USE_EVERY).exists():
+        time.sleep(KEY_SECONDS)
+    with transaction.atomic():
+        Lock.ANALYSIS.take(project.pk)
+        Lock.WRITES.take(project.pk)
+        project.delete()
 
 
 def catch_up(project_id: int) -> None:
@@ -142,7 +148,8 @@ def follow_settings(project_id: int) -> None:
     now = {"version": current_version(), "zone": project.timezone}
     progress, is_new = Progress.objects.get_or_create(project=project, defaults=now)
     if is_new:
-        Block.objects.create(project=project, start=EPOCH)
+        # Two, so that live calls need not wait for a first import.
+        Block.objects.bulk_create(Block(project=project, start=start) for start in (EPOCH, timezone.now() - LIVE_FOR))
     if progress.zone != now["zone"]:
         rollups.change_zone(project_id, project.zone)
     if progress.version != now["version"]:

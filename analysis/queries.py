@@ -61,11 +61,11 @@ def totals_by(selection: Selection, by: str) -> dict[str, Totals]:
     return {key: totals for (key,), totals in grouped(selection, (by,)).items()}
 
 
-def ranked(groups: dict[str, Totals], most: int, rest: str) -> list[tuple[str, Totals]]:
-    """Dearest first. Those past `most` are summed in one row, named by formatting `rest` with their number."""
+def ranked(groups: dict[str, Totals], most: int) -> list[tuple[str, Totals]]:
+    """Dearest first. Those past `most` are summed in one row."""
     rows = sorted(groups.items(), key=lambda group: (-group[1].cost_usd, -group[1].calls, group[0]))
     others = [totals for _, totals in rows[most:]]
-    return rows[:most] + ([(rest.format(len(others)), sum(others, Totals()))] if others else [])
+    return rows[:most] + ([(f"({len(others):,} more)", sum(others, Totals()))] if others else [])
 
 
 def releases(project: Project) -> list[tuple[datetime, str, str]]:

@@ -7,11 +7,12 @@ and it never looks at them again. Only then are they deleted.
 from datetime import datetime, timedelta
 
 from django.db import connection, transaction
+from django.db.models import F
 
 from analysis import periods
 from analysis.models import Block, Progress
 from ingest import pending
-from ingest.models import Pending
+from ingest.models import Pending, StoredCall
 from projects.locks import Lock
 from projects.models import Project
 
@@ -52,8 +53,11 @@ def advance(project_id: int, now: datetime) -> bool:
     progress = Progress.objects.filter(project=project)
     if project.sealed_before and progress.filter(open_from__lt=project.sealed_before).exists():
         close(project_id, project.sealed_before)
-    open_from = progress.values_list("open_from", flat=True).first()
-    return open_from is not None and delete_some(project_id, open_from)
+    if (
+        open_from := progress.filter(deleted_to__lt=F("open_from")).values_list("open_from", flat=True).first()
+    ) is None:
+        return False
+    return delete_some(project_id, open_from)
 
 
 @transaction.atomic
@@ -77,17 +81,19 @@ def close(project_id: int, before: datetime) -> None:
         pending.mark(project_id, [(before, before)], background=True)
 
 
+@transaction.atomic
 def delete_some(project_id: int, before: datetime) -> bool:
-    values: dict[str, int | datetime] = {
-        "project": project_id,
-        "before": before,
-        "forget": before - TRACES_OUTLIVE_CALLS,
-        "batch": BATCH,
-    }
+    if not Lock.RETENTION.try_to_take(project_id):
+        return False
+    forget = before - TRACES_OUTLIVE_CALLS
+    values: dict[str, int | datetime] = {"project": project_id, "before": before, "forget": forget, "batch": BATCH}
     leftovers = (DELETE_SOME.format(table=table, condition=condition) for table, condition in LEFTOVERS.items())
+    if StoredCall.objects.filter(project_id=project_id, started_at__lt=before).exists():
+        Lock.WRITES.take(project_id)  # a batch may be merging a repeat into one of them
     with connection.cursor() as cursor:
         for statement in (DELETE_CALLS, *leftovers):
             cursor.execute(statement, values)
             if cursor.rowcount:
                 return True
+    Progress.objects.filter(project_id=project_id).update(deleted_to=before)
     return False

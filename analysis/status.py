@@ -17,9 +17,7 @@ BEAT_EVERY, SILENT_AFTER = timedelta(seconds=5), timedelta(seconds=30)
 
 
 def note_worker_alive() -> None:
-    now = timezone.now()
-    Milestone.objects.get_or_create(name=HEARTBEAT)
-    Milestone.objects.filter(name=HEARTBEAT, reached_at__lt=now - BEAT_EVERY).update(reached_at=now)
+    Milestone.renew(HEARTBEAT, after=BEAT_EVERY)
 
 
 def note_finished_rebuilds() -> None:

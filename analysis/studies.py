@@ -61,10 +61,15 @@ def compute(selection: Selection, sizes: dict[str, Sizes], on_page: Callable[[in
     return replayer.finish()
 
 
+def has_at_most(selection: Selection, calls: int) -> bool:
+    """The rollups answer quickly that there are more, but they lack the calls that are still pending."""
+    return queries.summary(selection).total.calls <= calls and not selection.calls()[calls:].exists()
+
+
 def ask(selection: Selection, good_for: timedelta = timedelta(0)) -> Answer:
     """Never waits. Under steady traffic no result is ever current, so each is delivered at least once."""
     project, sizes, now = selection.project, sizes_of(selection), timezone.now()
-    if queries.summary(selection).total.calls <= MOST_CALLS_AT_ONCE:
+    if has_at_most(selection, MOST_CALLS_AT_ONCE):
         return Answer(compute(selection, sizes))
     question = msgspec.json.encode(
         Question(selection.start, selection.end, selection.dimensions(), selection.tag, sizes, RULES_VERSION)

@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 
 from django.db import connection
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 from msgspec.structs import asdict
 
 from analysis import blocks, periods
@@ -75,7 +76,10 @@ def grouped(selection: Selection, by: tuple[str, ...], grain: Grain = "month", t
     filters = selection.dimensions() | ({"value": selection.tag[1]} if selection.tag else {})
     found, rest = Collector(by, filters, tag), [selection]
     if grain != "quarter" and (zone := rollup_zone(selection.project)):
-        rows, rest = covering(replace(selection, zone=zone), grain)
+        wider, surplus = (selection, None) if "start" in by else to_end_of_day(replace(selection, zone=zone))
+        rows, rest = covering(replace(wider, zone=zone), grain)
+        for quarter, groups in blocks.quarters_between(selection.project.pk, *surplus) if surplus else ():
+            found.add(quarter, groups, lambda packed: -blocks.decode_totals(packed))
         needed = {*by, *filters} - {"start", "value"}
         shape = next(name for name, kept in (TAG_SHAPES if tag else SHAPES).items() if needed <= set(kept))
         for key, totals in sum_rows(rows.filter(shape=shape, tag=tag, **filters), by).items():
@@ -87,7 +91,18 @@ def grouped(selection: Selection, by: tuple[str, ...], grain: Grain = "month", t
         for edge in edges:
             for quarter, tallied in tally_calls(edge).quarters.items():
                 found.add(quarter, tallied.items(), lambda totals: totals)
-    return {key: add_up(parts) for key, parts in found.parts.items()}
+    return {key: totals for key, parts in found.parts.items() if (totals := add_up(parts)).calls > 0}
+
+
+def to_end_of_day(selection: Selection) -> tuple[Selection, tuple[datetime, datetime] | None]:
+    """Most of a past day is read more quickly as the whole day, less the span that is returned."""
+    if (end := selection.end) and end == quarter_of(end):
+        day = periods.floor(end, "day", selection.zone)
+        midnight = periods.following(day, "day", selection.zone)
+        # Not today, whose rollup could change between the two queries.
+        if (selection.start or EPOCH) <= day and midnight - end < end - day and midnight < timezone.now():
+            return replace(selection, end=midnight), (end, midnight)
+    return selection, None
 
 
 def rollup_zone(project: Project) -> ZoneInfo | None:

@@ -105,14 +105,15 @@ def bare_view_rate() -> float:
             bare.terminate()
 
 
-def visible_after(port: int, project: Project) -> float:
-    """The 95th percentile, in seconds. Each call is sent when it ends, and so is up to 14 seconds late."""
-    start = timezone.now() + timedelta(seconds=45)
+def visible_after(port: int, project: Project, late: bool) -> float:
+    """The 95th percentile, in seconds. A `late` call is sent when it ends, up to 14 seconds after its timestamp."""
+    start = timezone.now() + timedelta(seconds=30)
     span = start - timedelta(seconds=WARM_UP_SECONDS), start + timedelta(seconds=LIVE_SECONDS)
     # Sessions are cut off at the end, so more must begin than the rate alone would need.
     made = traffic.calls(int(LIVE_RATE * (WARM_UP_SECONDS + LIVE_SECONDS) * 1.9), *span, next(seeds))
     calls = sorted(
-        chain.from_iterable(made), key=lambda call: call.started_at + timedelta(milliseconds=call.duration_ms or 0)
+        chain.from_iterable(made),
+        key=lambda call: call.started_at + timedelta(milliseconds=late * (call.duration_ms or 0)),
     )
     live, earlier = calls[-LIVE_RATE * LIVE_SECONDS :], calls[: -LIVE_RATE * LIVE_SECONDS]
     for batch in batches(earlier, 5000):

@@ -34,7 +34,9 @@ def run(folder: Path, sizes: tuple[int, int], logs: Path | None, parts: tuple[st
         with_a_year(sizes[1], copy, small)
     if "live" in parts:
         with rig.running("web", "worker", "beat") as server:
-            row("POST to visible at 1,000 calls/s, p95", ingest.visible_after(server.port, Project.named("live")), "s")
+            for late, name in ((False, "in time order"), (True, "up to 14 s late")):
+                seconds = ingest.visible_after(server.port, Project.named(name), late)
+                row(f"POST to visible at 1,000 calls/s, {name}, p95", seconds, "s")
 
 
 def on_a_young_database(copy: float, logs: Path | None) -> None:

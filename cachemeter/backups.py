@@ -14,12 +14,13 @@ from cachemeter.launcher import binaries
 
 Command = list[str | Path]
 
-# The tables of every release, since a database may be shared with other programs.
+# The tables of every release.
 OUR_TABLES = "^(projects|ingest|analysis|dashboard|django|auth|axes)_"
 OTHER_CONNECTIONS = """
     SELECT FROM pg_stat_activity
     WHERE datname = current_database() AND application_name = 'cachemeter' AND pid <> pg_backend_pid()
 """
+TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()"
 ANY_DATA = "SELECT FROM projects_project UNION ALL SELECT FROM projects_user LIMIT 1"
 DROP_OURS = f"""
     DO $$ DECLARE name text; BEGIN
@@ -34,12 +35,12 @@ def programs() -> Path:
     """The oldest that can read this server, since a newer one writes commands that the server does not know."""
     with startup.connect() as probe:
         wanted = probe.info.server_version // 10_000
-    versions = [
-        (binaries.major_version(folder, "pg_dump"), folder) for folder in (*binaries.installed(), *binaries.bundled())
-    ]
-    if not (usable := [entry for entry in versions if entry[0] >= wanted]):
-        raise ClickException(f"This needs pg_dump {wanted} or later. Install PostgreSQL's client programs.")
-    return min(usable)[1]
+    # Installed ones come first, because the bundled ones cannot use TLS.
+    for folders in (binaries.installed, binaries.bundled):
+        versions = [(binaries.major_version(folder, "pg_dump"), folder) for folder in folders()]
+        if usable := [entry for entry in versions if entry[0] >= wanted]:
+            return min(usable)[1]
+    raise ClickException(f"This needs pg_dump {wanted} or later. Install PostgreSQL's client programs.")
 
 
 def target() -> tuple[str, dict[str, str]]:
@@ -108,6 +109,8 @@ def check_is_free(replace: bool) -> None:
     with startup.connect() as probe:
         if probe.execute(OTHER_CONNECTIONS).fetchall():
             raise ClickException("Cachemeter is running on this database. Stop it first.")
-        has_tables = probe.execute("SELECT WHERE to_regclass('projects_project') IS NOT NULL").fetchall()
-        if has_tables and not replace and probe.execute(ANY_DATA).fetchall():
+        tables = {name for (name,) in probe.execute(TABLES)}
+        if tables and "ingest_call" not in tables:
+            raise ClickException("This database has another program's tables. Cachemeter needs one of its own.")
+        if tables and not replace and probe.execute(ANY_DATA).fetchall():
             raise ClickException("This database has projects or accounts. To replace them all, add --replace.")

@@ -106,6 +106,19 @@ def create_key(project: str, scope: str) -> None:
         click.echo(ApiKey.issue(project_named(project), scope))
 
 
+@main.command()
+@click.argument("change", type=click.Choice(["disable", "enable"]))
+@click.argument("name")
+def user(change: str, name: str) -> None:
+    """Switch the account NAME off or on. Off ends its sessions and withdraws its invitations."""
+    with startup.database():
+        from projects.models import Invitation, User
+
+        if not User.objects.filter(username=name).update(is_active=change == "enable"):
+            raise click.UsageError(f"There is no account named {name!r}.")
+        Invitation.objects.filter(issued_by__is_active=False).delete()
+
+
 @main.command("import")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--project", help="Import into this project on this machine, creating it if it is new.")

@@ -41,7 +41,7 @@ def url(name: str, *schemes: str) -> str:
 def server_url(name: str, *schemes: str) -> str:
     value = url(name, *schemes)
     try:
-        is_whole = not value or (urlsplit(value).hostname and urlsplit(value).port != 0)
+        is_whole = not value or (urlsplit(value).port != 0 and (urlsplit(value).hostname or "redis" in schemes))
     except ValueError:
         is_whole = False
     if not is_whole:

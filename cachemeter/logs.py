@@ -4,7 +4,7 @@ import logging
 import re
 
 SECRETS = re.compile(
-    r"(?<=\bcm_)[\w-]{20,}"  # API keys
+    r"(?<=cm_)[\w-]{20,}"  # API keys
     r"|(?:(?<=/welcome/)|(?<=/join/)|(?<=/reset/))[^\s'\"]+"  # links that sign someone in
     r"|(?<=://)[^\s/@]*:[^\s/]*(?=@)"  # a URL's user and password
 )

@@ -23,10 +23,10 @@ from dashboard import documents, parameters
 from dashboard.advisor import documents as advisor_documents
 from dashboard.export import records_file
 from dashboard.reference import DocumentedApi
-from dashboard.reports.pages import as_file
+from dashboard.reports.files import as_file
 from ingest.values import EPOCH
 from projects.access import Refusal, authorize, database_away
-from projects.models import Project, Scope
+from projects.models import KeyScope, Project
 
 MOST_CALLS = 10_000
 
@@ -36,7 +36,7 @@ class ReadKey(HttpBearer):
         return self.authenticate(request, "")
 
     def authenticate(self, request: HttpRequest, token: str) -> Project:
-        return authorize(request, Scope.READ)
+        return authorize(request, KeyScope.READ)
 
 
 api = DocumentedApi(auth=ReadKey(), docs_url=None)

@@ -16,7 +16,7 @@ from analysis.selection import Selection
 from dashboard import documents
 from dashboard.models import Alert
 from projects.access import Refusal, authorize, database_away
-from projects.models import Project, Scope
+from projects.models import KeyScope, Project
 
 LABELS = ("app", "model", "outcome")
 SUMS = {
@@ -45,7 +45,7 @@ class Figures(Collector):
             for kind, count in documents.tokens(totals).items():
                 tokens.add_metric((*labels, kind), count)
         yield tokens
-        firing = Alert.objects.filter(project=self.project, resolved_at=None).count()
+        firing = Alert.firing(self.project).count()
         yield GaugeMetricFamily("cachemeter_alerts_firing", "Alerts that are not resolved.", firing)
         yield GaugeMetricFamily("cachemeter_pending", "1 while the figures are behind.", jobs.is_pending(self.project))
 
@@ -55,7 +55,7 @@ class Figures(Collector):
 @login_not_required
 def metrics(request: HttpRequest) -> HttpResponse:
     try:
-        body = generate_latest(Figures(authorize(request, Scope.READ)))
+        body = generate_latest(Figures(authorize(request, KeyScope.READ)))
     except Refusal as refusal:
         return refusal.as_json()
     except (OperationalError, InterfaceError) as error:

@@ -86,6 +86,10 @@ class Alert(Owned):
             )
         ]
 
+    @classmethod
+    def firing(cls, project: Project) -> "models.QuerySet[Alert]":
+        return cls.objects.filter(project=project, resolved_at=None)
+
 
 class Destination(Owned):
     address = models.CharField(max_length=2000, help_text="An email address, or a URL for apprise.")

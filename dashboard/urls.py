@@ -5,6 +5,7 @@ from dashboard.advisor import pages as advisor
 from dashboard.alerts import pages as alerts
 from dashboard.pages import calls, conversations, keys, misses, overview, prices, projects, setup, status, team, upload
 from dashboard.reports import pages as reports
+from dashboard.reports.organization import organization
 
 project_pages = [
     path("", overview.overview, name="overview"),
@@ -45,7 +46,7 @@ project_pages = [
 urlpatterns = [
     path("", projects.home, name="home"),
     path("calculator/", calculator.alone, name="calculator-alone"),
-    path("organization/", reports.organization, name="organization"),
+    path("organization/", organization, name="organization"),
     path("projects/new/", projects.create, name="new-project"),
     path("projects/<int:project_id>/", include(project_pages)),
 ]

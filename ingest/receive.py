@@ -16,7 +16,7 @@ from ingest.call import Call, Stored
 from ingest.store import store
 from ingest.values import Rejected
 from projects.access import Refusal, database_away, project_id_for
-from projects.models import Scope
+from projects.models import KeyScope
 
 # Returns None for an item that is not a model call.
 Reader = Callable[[Any, datetime], Call | None]
@@ -34,7 +34,7 @@ def receive(request: HttpRequest, source: str, split: Callable[[bytes], Iterable
     if request.method != "POST":
         raise Refusal(405, "this route takes POST")
     try:
-        project_id = project_id_for(request, Scope.WRITE)
+        project_id = project_id_for(request, KeyScope.WRITE)
         try:
             calls, skipped, rejected = read_all(split(read_body(request)), read)
         except Refusal as refusal:

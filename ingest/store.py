@@ -99,13 +99,17 @@ def ids_of(call: Call) -> list[Id]:
     return [(name, value) for name, value in (("id", call.id), ("request_id", call.request_id)) if value]
 
 
+def all_ids(calls: list[Call]) -> list[str]:
+    return [id for call in calls for id in (call.id, call.request_id) if id]
+
+
 def find_calls(project_id: int, calls: list[Call]) -> dict[Id, int]:
     return find_ids(project_id, [c.id for c in calls if c.id], [c.request_id for c in calls if c.request_id])
 
 
 def seem_new(project_id: int, calls: list[Call]) -> bool:
     """Looks up only a sample. If that misses a repeat, the table's unique indexes refuse the batch."""
-    sent = [id for call in calls for id in (call.id, call.request_id) if id]
+    sent = all_ids(calls)
     return not find_calls(project_id, calls[:: len(calls) // SAMPLE]) and not find_other_ids(project_id, sent)
 
 
@@ -125,7 +129,7 @@ def find_other_ids(project_id: int, values: list[str]) -> dict[Id, int]:
 
 def group(calls: list[Call], known: dict[Id, int]) -> tuple[list[Call], list[Repeats]]:
     """Separates the calls seen just once from those that share an id, directly or through others."""
-    sent = [id for call in calls for id in (call.id, call.request_id) if id]
+    sent = all_ids(calls)
     if not known and len(set(sent)) == len(sent):
         return list(calls), []
     holders: dict[Id | int, list[int]] = defaultdict(list)

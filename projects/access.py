@@ -9,7 +9,7 @@ from django.http import HttpRequest, JsonResponse
 from django.utils import timezone
 from psycopg.errors import DiskFull
 
-from projects.models import ApiKey, Project, Scope
+from projects.models import ApiKey, KeyScope, Project
 
 RETRY_SECONDS = 5
 # A revoked key works for at most this long.
@@ -54,17 +54,17 @@ def key_with(digest: str) -> ApiKey:
     return key
 
 
-def project_id_for(request: HttpRequest, needed: Scope) -> int:
+def project_id_for(request: HttpRequest, needed: KeyScope) -> int:
     scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
     if scheme.lower() != "bearer" or not secret.strip():
         raise Refusal(401, "send an API key in the header 'Authorization: Bearer KEY'")
     key = key_with(ApiKey.digest_of(secret.strip()))
-    if key.scope not in (needed, Scope.ALL):
+    if key.scope not in (needed, KeyScope.ALL):
         raise Refusal(403, f"this key's scope is '{key.scope}'; the route needs '{needed}' or 'all'")
     return key.project_id
 
 
-def authorize(request: HttpRequest, needed: Scope) -> Project:
+def authorize(request: HttpRequest, needed: KeyScope) -> Project:
     if (project := Project.objects.filter(pk=project_id_for(request, needed)).first()) is None:
         raise Refusal(401, "this API key's project has been deleted")
     return project

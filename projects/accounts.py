@@ -3,7 +3,7 @@
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import BaseUserCreationForm
+from django.contrib.auth.forms import UserCreationForm
 from django.db import transaction
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -17,7 +17,7 @@ PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
 INVITED = "invitation"
 
 
-class NewAccountForm(BaseUserCreationForm):  # type: ignore[type-arg]
+class NewAccountForm(UserCreationForm):  # type: ignore[type-arg]
     class Meta:
         model = User
         fields = ["username", "email"]
@@ -28,8 +28,12 @@ def link_token() -> str:
     return salted_hmac("first-account", "", algorithm="sha256").hexdigest()[:32]
 
 
+def has_administrator() -> bool:
+    return User.objects.filter(is_superuser=True).exists()
+
+
 def first_account_path() -> str | None:
-    return None if User.objects.exists() else reverse("first-account", args=[link_token()])
+    return None if has_administrator() else reverse("first-account", args=[link_token()])
 
 
 @login_not_required
@@ -39,7 +43,7 @@ def first_account(request: HttpRequest, token: str) -> HttpResponse:
     with transaction.atomic():
         # The lock makes two forms that are sent together take turns.
         Milestone.objects.select_for_update().get_or_create(name="first-account")
-        if User.objects.exists():
+        if has_administrator():
             return redirect("sign-in")
         form = NewAccountForm(request.POST or None, instance=User(is_superuser=True))
         if form.is_valid():
@@ -51,7 +55,7 @@ def first_account(request: HttpRequest, token: str) -> HttpResponse:
 @login_not_required
 @transaction.atomic
 def join(request: HttpRequest, token: str) -> HttpResponse:
-    """Opening the link changes nothing, since chat and mail programs open links by themselves."""
+    """Only a POST uses the invitation up, since chat and mail programs open links by themselves."""
     invitation = Invitation.open().select_for_update().filter(digest=Invitation.digest_of(token)).first()
     if invitation is None:
         return render(request, "accounts/join.html", status=404)

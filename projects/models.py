@@ -48,7 +48,7 @@ class Project(models.Model):
         return cls.objects.get_or_create(name=name.strip())[0]
 
 
-class Scope(models.TextChoices):
+class KeyScope(models.TextChoices):
     WRITE = "write", "Send usage"
     READ = "read", "Read figures"
     ALL = "all", "Send and read"
@@ -70,7 +70,7 @@ class Secret(models.Model):
 
 class ApiKey(Secret):
     project = models.ForeignKey(Project, on_delete=models.CASCADE, related_name="keys")
-    scope = models.CharField(max_length=5, choices=Scope)
+    scope = models.CharField(max_length=5, choices=KeyScope)
     name = models.CharField(max_length=100, blank=True)
     hint = models.CharField(max_length=8, help_text="The key's first characters, to tell keys apart.")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -141,3 +141,10 @@ class Milestone(models.Model):
     def claim(cls, name: str) -> bool:
         """True for the first caller only."""
         return cls.objects.get_or_create(name=name)[1]
+
+    @classmethod
+    def renew(cls, name: str, after: timedelta) -> bool:
+        """Notes that it has happened again, unless the last time was less than `after` ago."""
+        return cls.claim(name) or bool(
+            cls.objects.filter(name=name, reached_at__lt=now() - after).update(reached_at=now())
+        )

@@ -1,7 +1,8 @@
 """Signing in with a password, changing it and resetting it, on Django's own views."""
 
+from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
-from urllib.parse import urlsplit
 
 from django import forms
 from django.conf import settings
@@ -13,13 +14,31 @@ from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 
 from projects.accounts import PASSWORD_BACKEND
-from projects.models import User
+from projects.links import site_url
+from projects.models import Milestone, User
+from projects.sso import link_proof
+
+RESET_MAIL_EVERY = timedelta(minutes=5)
 
 
 class EmailForm(forms.ModelForm):  # type: ignore[type-arg]
+    password = forms.CharField(label="Your password", strip=False, widget=forms.PasswordInput)
+
     class Meta:
         model = User
         fields = ["email"]
+
+    def clean_password(self) -> None:
+        """Whoever controls the address can reset the password."""
+        if not self.instance.check_password(self.cleaned_data["password"]):
+            raise forms.ValidationError("That is not your password.")
+
+
+class ResetForm(PasswordResetForm):
+    def get_users(self, email: str) -> Iterator[Any]:
+        for user in super().get_users(email):
+            if Milestone.renew(f"reset mail {user.pk}", after=RESET_MAIL_EVERY):
+                yield user
 
 
 def account(request: HttpRequest) -> HttpResponse:
@@ -32,7 +51,8 @@ def account(request: HttpRequest) -> HttpResponse:
             update_session_auth_hash(request, form.save())
             messages.success(request, done)
             return redirect("account")
-    return render(request, "accounts/account.html", {"password_form": password, "email_form": email})
+    context = {"password_form": password, "email_form": email, "link_proof": link_proof(request)}
+    return render(request, "accounts/account.html", context)
 
 
 def locked_out(request: HttpRequest, *_: Any) -> HttpResponse:
@@ -41,6 +61,7 @@ def locked_out(request: HttpRequest, *_: Any) -> HttpResponse:
 
 
 class ResetView(views.PasswordResetView):
+    form_class = ResetForm
     template_name = "accounts/reset.html"
     email_template_name = "accounts/reset_email.txt"
     subject_template_name = "accounts/reset_subject.txt"
@@ -53,8 +74,7 @@ class ResetView(views.PasswordResetView):
     def form_valid(self, form: PasswordResetForm) -> HttpResponse:
         if not self.is_on():
             return redirect("reset")
-        site = urlsplit(settings.PUBLIC_URL or self.request.build_absolute_uri("/"))
-        self.extra_email_context = {"site": f"{site.scheme}://{site.netloc}"}
+        self.extra_email_context = {"site": site_url(self.request)}
         self.success_url = reverse_lazy("sign-in")
         messages.success(self.request, "If an account with a password has that address, a link is on its way to it.")
         return super().form_valid(form)

@@ -1,6 +1,6 @@
 """Puts the flow, its steps and the findings together for one selection of calls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 
@@ -12,6 +12,7 @@ from analysis.models import StepChoice
 from analysis.queries import Summary
 from analysis.replay.results import Replay
 from analysis.selection import Selection
+from ingest.values import EPOCH
 
 
 @dataclass
@@ -42,6 +43,9 @@ class Advice:
 
 
 def advise(selection: Selection, replay: Replay, now: datetime) -> Advice:
+    seal = selection.project.sealed_before
+    if seal and (selection.start or EPOCH) < seal < (selection.end or now):
+        selection = replace(selection, start=seal)  # the replay has only these days, so the month is scaled from them
     project, summary = selection.project, queries.summary(selection)
     month = flow.Month.of(selection.start, selection.end, queries.first_call_at(project), now)
     choices = {choice.key: choice for choice in StepChoice.objects.filter(project=project)}

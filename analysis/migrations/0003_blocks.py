@@ -38,6 +38,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "deleted_to",
+                    models.DateTimeField(
+                        default=datetime.datetime(1970, 1, 1, 0, 0, tzinfo=datetime.UTC),
+                        help_text="Retention has nothing left to delete before this.",
+                    ),
+                ),
+                (
                     "revision",
                     models.BigIntegerField(default=0, help_text="Grows with each change, so that pages can refresh."),
                 ),

@@ -42,4 +42,5 @@ class Progress(models.Model):
     zone = models.TextField(help_text="The time zone of the daily rollups.")
     rebuild_size = models.IntegerField(default=0, help_text="Blocks in the latest rebuild.")
     open_from = models.DateTimeField(default=EPOCH, help_text="Retention has closed the blocks before this.")
+    deleted_to = models.DateTimeField(default=EPOCH, help_text="Retention has nothing left to delete before this.")
     revision = models.BigIntegerField(default=0, help_text="Grows with each change, so that pages can refresh.")

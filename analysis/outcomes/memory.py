@@ -61,6 +61,9 @@ class Trace(Struct, array_like=True, omit_defaults=True, frozen=True, gc=False):
     # read and then add to.
     sizes: tuple[int, ...] = ()
     extended: int = 0
+    # For an app: its calls since `unread` and `extended` were set.
+    unread_age: int = 0
+    extended_age: int = 0
 
 
 Loader = Callable[[list[Key]], dict[Key, Trace]]

@@ -18,6 +18,8 @@ CONVINCING_REPEATS = 3
 ESTIMATE_ERROR = 0.1
 # A prompt whose size differs by more than this is another prompt, even if the two share their tools.
 LARGEST_EDIT = 0.25
+# If an app remembered one write for ever, a late one would put all its later history out of date.
+FORGET_AFTER_CALLS = 500
 
 
 def app_key(turn: Turn) -> Key:
@@ -127,9 +129,16 @@ def remember(turn: Turn, memory: Memory, comparison: Comparison | None, judgemen
     if seen.write:
         trace = next_trace(turn, matched, judgement)
         memory.put(size_key(turn, seen.cached), replace(trace, proven=bool(matched and matched.proven)))
-    extended = seen.read if is_hit and seen.read and seen.write else app.extended if app else 0
-    unread = turn.written() or (app.unread if app else None)
-    memory.put(app_key(turn), Trace(turn.after(app), unread, sizes=with_size(app, seen.cached), extended=extended))
+    unread, unread_age, extended, extended_age = turn.written(), 0, seen.read if is_hit and seen.write else 0, 0
+    if app and not unread and app.unread and app.unread_age < FORGET_AFTER_CALLS:
+        unread, unread_age = app.unread, app.unread_age + 1
+    if app and not extended and app.extended and app.extended_age < FORGET_AFTER_CALLS:
+        extended, extended_age = app.extended, app.extended_age + 1
+    sizes = with_size(app, seen.cached)
+    trace = Trace(
+        turn.after(app), unread, sizes=sizes, extended=extended, unread_age=unread_age, extended_age=extended_age
+    )
+    memory.put(app_key(turn), trace)
 
 
 def remember_read(turn: Turn, memory: Memory, app: Trace | None) -> None:

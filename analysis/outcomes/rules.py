@@ -15,7 +15,7 @@ from ingest.call import Call
 from ingest.merge import encode
 
 # Raise this with any change to outcomes, prices or rollups: stored history is then analysed again.
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 
 def in_order(calls: list[Call]) -> list[Call]:

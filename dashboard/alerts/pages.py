@@ -49,7 +49,7 @@ def alerts(request: HttpRequest, scope: Scope) -> HttpResponse:
     history = Alert.objects.filter(project=project).select_related("project").order_by("-resolved_at", "-fired_at")
     pages = Paginator(history, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
-        "firing": history.filter(resolved_at=None).count(),
+        "firing": Alert.firing(project).count(),
         "pages": pages,
         "alerts": [(alert, watch.title(alert), watch.facts(alert), watch.calls_path(alert)) for alert in pages],
         "rules": [(rule, settings.filter(rule=name).order_by("app")) for name, rule in watch.RULES.items()],

@@ -13,10 +13,11 @@ from django.urls import reverse
 from analysis.selection import Selection
 from dashboard import deliveries
 from dashboard.alerts import budget, daily_loss, hit_rate, net_cost, silence, unpriced
-from dashboard.alerts.traffic import Traffic
+from dashboard.alerts.traffic import DAY, Traffic
 from dashboard.glossary import GLOSSARY
 from dashboard.models import Alert, AlertSetting, Destination, LiveApp
 from dashboard.templatetags.figures import usd
+from ingest.models import Pending
 from projects.locks import Lock
 from projects.models import Project
 
@@ -60,10 +61,15 @@ def live_apps(everything: Selection, now: datetime) -> dict[str, datetime]:
 def check(project: Project, now: datetime) -> None:
     if not Lock.ALERTS.try_to_take(project.pk):
         return
+    # During a long import or after an upgrade, the figures lack calls, and alerts would seem to be over.
+    if Pending.objects.filter(
+        project=project, background=False, first_at__lt=now - DAY, last_at__gt=now - DAY
+    ).exists():
+        return
     everything = Selection(project, project.zone)
     live = live_apps(everything, now)
     settings = {(setting.rule, setting.app): setting for setting in AlertSetting.objects.filter(project=project)}
-    firing = {(alert.rule, alert.app): alert for alert in Alert.objects.filter(project=project, resolved_at=None)}
+    firing = {(alert.rule, alert.app): alert for alert in Alert.firing(project)}
     for app in sorted({WHOLE_PROJECT, *live, *(app for _, app in firing)}):
         traffic = Traffic(replace(everything, app=app or None), now, live.get(app))
         is_live = app in live or (app == WHOLE_PROJECT and bool(live))

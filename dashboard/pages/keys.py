@@ -10,14 +10,14 @@ from django.views.decorators.http import require_POST
 from dashboard import parameters
 from dashboard.pages.frame import project_page, show
 from dashboard.scope import Scope
-from projects import models
+from projects.models import ApiKey, KeyScope, Project
 
 
-def new_key(request: HttpRequest, project: models.Project) -> dict[str, Any]:
+def new_key(request: HttpRequest, project: Project) -> dict[str, Any]:
     """The secret is shown in this response only: it is kept nowhere, not even in the session."""
     wanted, name = request.POST.get("scope"), (parameters.text(request.POST, "name") or "")[:100]
-    secret = models.ApiKey.issue(project, wanted, name) if wanted in models.Scope.values else None
-    return {"secret": secret, "can_send": secret and wanted != models.Scope.READ, "scopes": models.Scope.choices}
+    secret = ApiKey.issue(project, wanted, name) if wanted in KeyScope.values else None
+    return {"secret": secret, "can_send": secret and wanted != KeyScope.READ, "scopes": KeyScope.choices}
 
 
 @never_cache

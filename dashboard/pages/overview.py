@@ -62,7 +62,7 @@ def figures(scope: Scope, chosen_tag: str | None) -> dict[str, Any]:
         "expired_before": before.of(Outcome.TTL_EXPIRED) if before and before.total.calls else None,
         "main_cause": main_cause(summary),
         "charts": charts,
-        "firing": Alert.objects.filter(project=selection.project, resolved_at=None).count(),
+        "firing": Alert.firing(selection.project).count(),
         "tables": [found for found in tables if any(row.url for row in found.rows)],
         "tags": tags,
         "tag_table": tag and table(scope, tag, "tag_value", queries.by_tag(selection, tag), tag=tag),
@@ -82,7 +82,7 @@ def main_cause(summary: Summary) -> dict[str, str] | None:
 
 def table(scope: Scope, title: str, parameter: str, groups: dict[str, Totals], **fixed: str) -> Table:
     rows = []
-    for index, (name, totals) in enumerate(queries.ranked(groups, MOST_ROWS, "{:,} more")):
+    for index, (name, totals) in enumerate(queries.ranked(groups, MOST_ROWS)):
         pages = ("overview", "calls") if name and index < MOST_ROWS else ()
-        rows.append(Row(name or "none", totals, *(scope.url(page, **{parameter: name}, **fixed) for page in pages)))
+        rows.append(Row(name or "(none)", totals, *(scope.url(page, **{parameter: name}, **fixed) for page in pages)))
     return Table(title, rows)

@@ -68,6 +68,8 @@ def settings(request: HttpRequest, scope: Scope) -> HttpResponse:
         form.instance.save(update_fields=form.Meta.fields)  # not the seal, which a worker may be moving
         messages.success(request, "Saved.")
         return redirect(scope.url("settings"))
+    for field in form.fields.values():
+        field.disabled = request.role != Role.OWNER  # type: ignore[attr-defined]
     return show(request, scope, "settings", {"form": form})
 
 

@@ -6,7 +6,7 @@ from analysis.pricing import updates
 from dashboard.pages.frame import project_page, show
 from dashboard.scope import Scope
 from ingest.models import Pending, StoredCall
-from projects.models import Scope as KeyScope
+from projects.models import KeyScope
 
 
 @project_page
@@ -16,7 +16,9 @@ def status(request: HttpRequest, scope: Scope) -> HttpResponse:
         cursor.execute("SELECT pg_database_size(current_database())")
         [size] = cursor.fetchone()
     context = {
-        "latest_call_at": StoredCall.objects.filter(project=project).aggregate(at=Max("started_at"))["at"],
+        "latest_call_at": StoredCall.objects.filter(project=project, started_at__lte=scope.now).aggregate(
+            at=Max("started_at")
+        )["at"],
         "key_used_at": project.keys.exclude(scope=KeyScope.READ).aggregate(at=Max("used_at"))["at"],
         "spans": Pending.objects.filter(project=project).count(),
         "database_size": size,

@@ -87,7 +87,7 @@ def row(name: str, totals: Totals) -> Document:
 
 
 def rows(groups: dict[str, Totals]) -> list[Document]:
-    return [row(name or "(none)", totals) for name, totals in queries.ranked(groups, MOST_ROWS, "({:,} more)")]
+    return [row(name or "(none)", totals) for name, totals in queries.ranked(groups, MOST_ROWS)]
 
 
 def build(project: Project, month: Month, now: datetime, replay: Replay | None) -> Document:

@@ -33,7 +33,7 @@ def current(project: Project, month: Month, can_wait: bool) -> Document:
     """As the figures stand. While a large month is being replayed, it has no recommendations yet."""
     selection = month.of(project)
     replay = studies.ask(selection, REPLAY_GOOD_FOR).replay
-    if replay is None and can_wait and queries.summary(selection).total.calls <= MOST_CALLS_TO_WAIT_FOR:
+    if replay is None and can_wait and studies.has_at_most(selection, MOST_CALLS_TO_WAIT_FOR):
         replay = studies.compute(selection, studies.sizes_of(selection))
     return build(project, month, timezone.now(), replay)
 

@@ -1,70 +1,32 @@
 from decimal import Decimal
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django import forms
 from django.contrib import messages
-from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import redirect, render
-from django.utils import timezone
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from analysis import jobs, queries
+from analysis import queries
 from analysis.selection import Selection
-from analysis.totals import Totals
 from dashboard import parameters
 from dashboard.charts.trends import month_by_day
 from dashboard.models import Destination, Invoice, Report, ReportSettings
 from dashboard.pages.frame import project_page, show
-from dashboard.reports import issuing, pdf, spreadsheet
+from dashboard.reports import issuing
 from dashboard.reports.document import Document, Month
+from dashboard.reports.files import as_file, document_for, month_in, revisions
 from dashboard.reports.invoice import likely_reasons
-from dashboard.reports.sheet import AMOUNTS, Sheet, shares
+from dashboard.reports.sheet import Sheet
 from dashboard.scope import Scope
 from dashboard.templatetags.figures import to_cents
-from projects.access import Refusal
 from projects.models import Project
-from projects.roles import projects_of
 
 
 class InvoiceForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Invoice
         fields = ["total_usd"]
-
-
-def month_in(project: Project, name: str, query: parameters.Query) -> Month:
-    return Month.named(name, parameters.selection(project, {"tz": query.get("tz")}).zone)
-
-
-def revisions(project: Project, month: Month) -> QuerySet[Report]:
-    return Report.objects.filter(project=project, month=month.first_day, zone=month.zone.key).order_by("revision")
-
-
-def document_for(project: Project, month: Month, revision: str, can_wait: bool = False) -> Document:
-    if revision in ("", "current"):
-        return issuing.current(project, month, can_wait)
-    issued = {str(report.revision): report.document for report in revisions(project, month)}
-    if not (document := issued.get(revision)):
-        raise Refusal(404, "revision must be 'current', or one that has been issued")
-    return dict(document)
-
-
-def as_file(project: Project, name: str, query: parameters.Query) -> HttpResponse:
-    """`name` is a month, with .json, .csv or .pdf after it if it is not JSON."""
-    name, _, kind = name.partition(".")
-    if kind not in ("", "json", "csv", "pdf"):
-        raise Refusal(404, "a report comes as .json, .csv or .pdf")
-    pending = jobs.is_pending(project)
-    document = document_for(project, month_in(project, name, query), query.get("revision", ""), can_wait=kind != "csv")
-    if kind in ("", "json"):
-        return JsonResponse({"pending": pending and not document["revision"], **document})
-    sheet = Sheet(document, query.get("by_tag") or issuing.chargeback_tag(project))
-    headers = {"Content-Disposition": f'attachment; filename="{sheet.file_name}.{kind}"'}
-    if kind == "csv":
-        return HttpResponse(spreadsheet.render(document), "text/csv; charset=utf-8", headers=headers)
-    return HttpResponse(pdf.render(sheet), "application/pdf", headers=headers)
 
 
 @project_page
@@ -149,18 +111,3 @@ def change(request: HttpRequest, scope: Scope, name: str) -> HttpResponse:
     else:
         messages.error(request, f"The invoice total was not saved: {form.errors['total_usd'][0]}")
     return redirect(month.path(project))
-
-
-def organization(request: HttpRequest) -> HttpResponse:
-    """In UTC, since projects may have different zones."""
-    zone, name = ZoneInfo("UTC"), request.GET.get("month")
-    try:
-        month = Month.named(name, zone) if name else Month.at(timezone.now(), zone)
-    except Refusal as refusal:
-        return HttpResponse(str(refusal), status=400, content_type="text/plain")
-    projects = projects_of(request.user)
-    found = [(project, queries.summary(month.of(project)).total) for project in projects if not project.simulated]
-    total = sum((totals for _, totals in found), Totals())
-    columns = [shares([getattr(totals, amount) for _, totals in found]) for amount in AMOUNTS]
-    rows = [(*entry, amounts) for entry, *amounts in zip(found, *columns, strict=True)]
-    return render(request, "pages/organization.html", {"month": month, "rows": rows, "total": total})

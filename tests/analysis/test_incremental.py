@@ -114,3 +114,19 @@ def test_a_call_that_cannot_be_priced_counts_as_unpriced(api, monkeypatch):
     summary = api.get("summary")
     assert (summary["calls"], summary["unpriced_calls"], summary["cost_usd"]) == (2, 1, "0.03")
     assert [call["cost_usd"] for call in api.calls()] == ["0.03", None]
+
+
+def test_a_late_write_does_not_redo_all_later_history(api, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_CALLS", 200)
+    api.send(*(record(n * 10, read=5000) for n in range(6000))).get("summary")
+    before = jobs.revision(api.project)
+    api.send(record(15, read=5000, write=2000)).get("summary")
+    assert jobs.revision(api.project) - before <= 4  # steps, of 30 blocks
+
+
+def test_live_calls_do_not_wait_for_a_first_import(api, monkeypatch):
+    monkeypatch.setattr(queue, "MOST_CALLS", 2)
+    api.send(*(record(n, timestamp=f"2020-01-0{n}") for n in range(1, 9)), record(timestamp=None, app="live"))
+    jobs.follow_settings(api.project.pk)
+    jobs.step(api.project.pk, jobs.Lane.LIVE)
+    assert [api.client.get("/api/v1/summary", query).json()["calls"] for query in ({}, {"app": "live"})] == [1, 1]

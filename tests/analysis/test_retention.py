@@ -83,3 +83,12 @@ def test_traces_do_not_pile_up(api, before, monkeypatch):
     monkeypatch.setattr(retention, "TRACES_OUTLIVE_CALLS", timedelta(0))
     retain(api)
     assert StoredTrace.objects.filter(at__lt=START + timedelta(days=4, hours=1)).count() == 1  # the open conversation's
+
+
+def test_advice_is_scaled_from_the_days_that_are_left(api):
+    api.send(*(record(n * 1200, write=100_000, conversation="c") for n in range(720)))
+    days = {"from_": "2026-11-04", "to": "2026-11-13"}
+    before = api.get("advice", **days)["findings"][0]
+    retain(api)
+    after = api.get("advice", **days)["findings"][0]
+    assert float(after["monthly_saving_usd"]) == pytest.approx(float(before["monthly_saving_usd"]), rel=0.02)

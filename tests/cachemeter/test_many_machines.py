@@ -118,7 +118,7 @@ def test_a_rebuild_is_shared_and_holds_up_no_fresh_calls(cluster):
         )
         watcher.execute(
             "INSERT INTO ingest_pending (project_id, first_at, last_at, background) "
-            f"SELECT project_id, start, last_at, true FROM analysis_block WHERE project_id = {project}"
+            f"SELECT project_id, start, last_at, true FROM analysis_block WHERE project_id = {project} AND calls > 0"
         )
         # One process runs at most two steps of a rebuild.
         steps = (

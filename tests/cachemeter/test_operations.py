@@ -61,6 +61,8 @@ def test_a_released_database_opens_with_the_same_figures(scratch, dump):
         token = re.search(r'csrfmiddlewaretoken" value="(\w+)', server.http.get("/sign-in/").text)[1]
         signed_in = server.http.post("/sign-in/", data={**released["account"], "csrfmiddlewaretoken": token})
         assert "Caching" in server.http.get(signed_in.headers["Location"], follow_redirects=True).text
+        assert server.run("user", "disable", released["account"]["username"]).returncode == 0
+        assert server.http.get("/").headers["Location"].startswith("/sign-in/")
 
 
 def test_an_export_imports_to_the_same_figures(api):

@@ -1,5 +1,6 @@
 from collections import Counter
 from datetime import datetime, timedelta
+from random import Random
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -87,3 +88,18 @@ def test_a_bad_parameter_is_named(api, query):
     reply = api.client.get(f"/api/v1/{query}")
     assert reply.status_code == 400
     assert reply.json()["error"].startswith(query.partition("?")[2].partition("=")[0])
+
+
+def test_any_range_in_any_zone_counts_exactly_its_calls(api):
+    random = Random(1)
+    seconds = [random.randrange(-40 * 86_400, 20 * 86_400) for _ in range(1500)]
+    api.send(*(record(n, app="ab"[n % 2]) for n in seconds))
+    for _ in range(40):
+        step = random.choice([1, 900, 900, 86_400])
+        first, last = sorted(random.randrange(-41 * 86_400, 21 * 86_400) // step * step for _ in range(2))
+        ends = {name: (START + timedelta(seconds=n)).isoformat() for name, n in (("from_", first), ("to", last))}
+        query = {**ends, "app": "a", "tz": random.choice(["UTC", "Asia/Kathmandu", "America/New_York"])}
+        expected = sum(first <= n < last and n % 2 == 0 for n in seconds)
+        assert api.get("summary", **query)["calls"] == expected
+        series = api.get("series", interval=random.choice(["day", "month"]), **query)["results"]
+        assert sum(interval["calls"] for interval in series) == expected

@@ -80,11 +80,17 @@ def test_changing_a_password_ends_other_sessions(owner):
     assert sign_in("owner", OTHER_PASSWORD).url == "/"
 
 
+def test_changing_the_address_needs_the_password(owner):
+    for password, address in (("wrong", "owner@example.com"), (PASSWORD, "new@example.com")):
+        owner.post("/account/", {"email": "new@example.com", "password": password})
+        assert User.objects.get().email == address
+
+
 def test_a_reset_link_goes_to_the_public_url_and_works_once(owner, settings, mailoutbox):
     guest = Client()
     assert "changepassword" in guest.post("/reset/", {"email": "owner@example.com"}, follow=True).text
     settings.EMAIL_URL, settings.PUBLIC_URL = "smtp://mail.example.com", "http://meter.example.com"
-    for address in ("nobody@example.com", "owner@example.com"):
+    for address in ("nobody@example.com", "owner@example.com", "owner@example.com"):
         assert "on its way" in guest.post("/reset/", {"email": address}, follow=True).text
     [message] = mailoutbox
     link = re.search(r"http://meter.example.com(/\S+)", message.body)[1]

@@ -1,11 +1,14 @@
 """Against a real OpenID provider on loopback."""
 
+import html
+import re
 
 import httpx2
 import pytest
 from django.test import Client
 from oidc_provider_mock import run_server_in_thread
 
+from projects.accounts import first_account_path
 from projects.models import Invitation, Project, Role, User
 
 
@@ -36,6 +39,7 @@ def test_a_colleague_gets_an_account_and_no_projects(sign_on):
         assert page.redirect_chain[0][0] == "/" and "Sign out" in page.text and "private" not in page.text
     user = User.objects.get()
     assert (user.username, user.is_superuser, user.has_usable_password()) == ("a@example.com", False, False)
+    assert first_account_path()  # the installation still needs its administrator
 
 
 @pytest.mark.parametrize(("email", "verified"), [("a@example.com", False), ("a@example.com.example.org", True)])
@@ -51,10 +55,18 @@ def test_others_need_an_invitation(sign_on, email, verified):
 
 def test_an_account_is_linked_by_its_holder(sign_on):
     (client := Client()).force_login(user := User.objects.create(username="local"))
-    sign_on(client, "3")
+    link = html.unescape(re.search(r'href="(/sso/[^"]+)', client.get("/account/").text)[1])
+    assert "no account here" in sign_on(client, "3", start="/sso/?link=guess").text
+    sign_on(client, "3", start=link)
+    assert "already linked" in sign_on(client, "other", start=link).text
     assert sign_on(Client(), "3").context["user"] == user
     User.objects.update(is_active=False)
     assert "switched off" in sign_on(Client(), "3").text
+
+
+def test_someone_with_a_password_gets_no_second_account(sign_on):
+    User.objects.create(username="local", email="A@example.com")
+    assert "link it under Account" in sign_on(Client(), "5", email="a@example.com", email_verified=True).text
 
 
 def test_an_answer_meant_for_another_browser_is_refused(sign_on):

@@ -37,3 +37,6 @@ document.addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
+
+// Reloading a page that shows a new key or invitation must not make another.
+if (document.querySelector("#secret, #link")) history.replaceState(null, "", location.href);
