@@ -55,7 +55,7 @@ class Rig:
 
 @contextmanager
 def running(*processes: str) -> Iterator[Rig]:
-    """Starts any of web, worker and beat, as `serve` does."""
+    """Starts any of web, worker and beat, each as a process."""
     port = free_port()
     started = [children.Child(name, *(("--port", str(port)) if name == "web" else ())) for name in processes]
     try:

@@ -1,10 +1,12 @@
-"""The three long-running processes. `serve` starts them on one machine, Compose in containers."""
+"""The three long-running parts. `serve` starts them on one machine, Compose in containers."""
 
 import os
 import sys
+import threading
 import time
 import warnings
 from pathlib import Path
+from typing import Any
 
 from celery.signals import after_task_publish, task_success
 from django.conf import settings
@@ -17,6 +19,8 @@ WORKER_THREADS = 6
 SILENT_SECONDS = 60
 # Senders wait for the web server, but nobody waits for a worker, so on one machine it goes second.
 WORKER_NICENESS = 10
+# The schedule needs no memory between runs, so there is no file for a crash to damage.
+SCHEDULER = "celery.beat:Scheduler"
 
 
 def web(host: str, port: int, workers: int) -> None:
@@ -46,14 +50,23 @@ def worker() -> None:
     # Celery warns about root because of pickle, which is off.
     warnings.filterwarnings("ignore", "(?s).*superuser privileges")
     alone = ("--without-gossip", "--without-mingle", "--without-heartbeat")
-    task_success.connect(lambda **_: pulse("worker").touch(), weak=False)
-    run_celery("worker", "--pool=threads", f"--concurrency={WORKER_THREADS}", *alone)
+    follow_launcher()
+    celery_app("worker", task_success).start(["--quiet", "worker", "--pool=threads", f"--concurrency={WORKER_THREADS}", *alone])
 
 
 def beat() -> None:
-    after_task_publish.connect(lambda **_: pulse("beat").touch(), weak=False)
-    # The schedule needs no memory between runs, so there is no file for a crash to damage.
-    run_celery("beat", "--scheduler=celery.beat:Scheduler")
+    follow_launcher()
+    celery_app("beat", after_task_publish).start(["--quiet", "beat", f"--scheduler={SCHEDULER}"])
+
+
+def beat_in_background() -> threading.Thread:
+    """For the launcher, which is otherwise idle. A process for beat alone would cost 40 MB more."""
+    from celery.beat import Service
+
+    service = Service(celery_app("beat", after_task_publish), scheduler_cls=SCHEDULER)
+    thread = threading.Thread(target=service.start, name="beat", daemon=True)
+    thread.start()
+    return thread
 
 
 def pulse(process: str) -> Path:
@@ -65,12 +78,12 @@ def is_alive(process: str) -> bool:
     return pulse(process).exists() and time.time() - pulse(process).stat().st_mtime < SILENT_SECONDS
 
 
-def run_celery(*arguments: str) -> None:
+def celery_app(process: str, sign_of_life: Any) -> Any:
     from cachemeter.celery import app
 
-    follow_launcher()
+    sign_of_life.connect(lambda **_: pulse(process).touch(), weak=False, dispatch_uid=process)
     paths.data_dir().mkdir(parents=True, exist_ok=True)
     if not settings.REDIS_URL:
         settings.QUEUE_DIR.mkdir(mode=0o700, exist_ok=True)
         (settings.QUEUE_DIR / "messages").mkdir(exist_ok=True)
-    app.start(["--quiet", *arguments])
+    return app

@@ -162,6 +162,7 @@ components:
         kind: {enum: [warmup, keep_warm, null]}
         compacted: {type: boolean}
     Receipt:
+      description: What became of each record that was sent.
       type: object
       required: [accepted, duplicates, rejected]
       properties:
@@ -169,7 +170,7 @@ components:
         duplicates: *count
         skipped: {<<: *count, description: Items that are not model calls.}
         rejected: {type: array, items: {type: object, required: [index, error], properties: {index: *count, error: {type: string}}}}
-    Error: {type: object, required: [error], properties: {error: {type: string}}}
+    Error: {description: Why a request was refused., type: object, required: [error], properties: {error: {type: string}}}
     Money: {description: "US dollars, as an exact decimal string.", type: string, pattern: '^-?\d+(\.\d+)?$'}
     Tokens:
       description: Disjoint counts.
@@ -177,6 +178,7 @@ components:
       required: [fresh, read, write, output]
       properties: {fresh: *count, read: *count, write: *count, output: *count}
     Figures:
+      description: Counts and dollars for a set of calls.
       type: object
       required: [calls, unpriced_calls, tokens, hit_rate, call_hit_rate, cost_usd, uncached_cost_usd, savings_usd, lost_usd, outcomes]
       properties:
@@ -198,6 +200,7 @@ components:
     Summary: {allOf: [{$ref: "#/components/schemas/Figures"}], required: [pending], properties: {pending: *pending}}
     Interval: {allOf: [{$ref: "#/components/schemas/Figures"}], required: [start], properties: {start: {type: string}}}
     Series:
+      description: Intervals in time order.
       type: object
       required: [pending, results]
       properties: {pending: *pending, results: {type: array, items: {$ref: "#/components/schemas/Interval"}}}
@@ -236,6 +239,7 @@ components:
         lost_usd: *maybe_money
         unread_tokens: *maybe_count
     Calls:
+      description: One page of calls.
       type: object
       required: [pending, results, next]
       properties:
@@ -243,6 +247,7 @@ components:
         results: {type: array, items: {$ref: "#/components/schemas/Call"}}
         next: {type: [string, "null"], description: The cursor for more.}
     Policies:
+      description: The cost of the same calls under each caching policy.
       type: object
       required: [actual_usd, best, policies]
       properties:
@@ -256,10 +261,12 @@ components:
       allOf: [{$ref: "#/components/schemas/Policies"}]
       properties: {pending: *pending, unpriced_calls: *count, apps: {type: object, additionalProperties: {$ref: "#/components/schemas/Policies"}}}
     Finding:
+      description: One fault in an app's use of the cache, and what fixing it saves.
       type: object
       required: [key, app, monthly_saving_usd]
       properties: {key: {type: string}, app: *text, monthly_saving_usd: *money, title: {type: string}, evidence: {type: string}, fix: {type: string}}
     Advice:
+      description: The branch of the decision flow, its steps and the findings.
       type: object
       required: [monthly_bill_usd, branch, steps, findings]
       properties:
@@ -272,6 +279,7 @@ components:
         steps: {type: array, items: {type: object, properties: {key: {type: string}, status: {type: string}, monthly_saving_usd: *maybe_money}}}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
     ReportRow:
+      description: One line of a report's table.
       type: object
       properties: {name: {type: string}, calls: *count, unpriced_calls: *count, tokens: *tokens, hit_rate: *rate, cost_usd: *money, uncached_cost_usd: *money, savings_usd: *money, lost_usd: *money}
     Report:

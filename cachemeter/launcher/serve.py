@@ -11,7 +11,7 @@ from click import ClickException
 from django.conf import settings
 from django.db import connection
 
-from cachemeter import paths, startup
+from cachemeter import paths, processes, startup
 from cachemeter.launcher import children, locks
 
 
@@ -32,8 +32,9 @@ def serve(host: str, port: int, demo: bool) -> None:
         check_port(host, port)
         shutil.rmtree(settings.QUEUE_DIR, ignore_errors=True)
         with startup.database() as postgres:
-            running = [children.Child("worker"), children.Child("beat")]
+            running = [children.Child("worker")]
             try:
+                beat = processes.beat_in_background()
                 if demo:
                     create_demo()
                 # Last, so that everything is in place once it answers.
@@ -48,6 +49,8 @@ def serve(host: str, port: int, demo: bool) -> None:
                         postgres.ensure_running()
                     for child in running:
                         child.revive()
+                    if not beat.is_alive():
+                        beat = processes.beat_in_background()
             finally:
                 children.stop(running)
     print("Stopped.", file=sys.stderr)

@@ -83,11 +83,11 @@ def gaps(lost: dict[tuple[str, int], Decimal]) -> Figure:
                 "yref": "paper",
                 "text": f"{name} TTL",
                 "showarrow": False,
-                "xanchor": "left",
-                "yanchor": "top",
+                "yanchor": "bottom",
             }
             for x, name in places.items()
         ],
+        margin={"t": 22},
         hovermode="closest",
         showlegend=False,
     )

@@ -23,11 +23,10 @@ def kill(process):
             victim.kill()
 
 
-@pytest.mark.parametrize("name", ["web", "beat"])
-def test_a_killed_process_is_restarted(fragile, name):
-    with under_load(fragile, fragile.key(name)):
-        kill(fragile.child(name))
-        eventually(lambda: f"The {name} process ended" in fragile.log.read_text())
+def test_the_web_server_is_killed(fragile):
+    with under_load(fragile, fragile.key("web")):
+        kill(fragile.child("web"))
+        eventually(lambda: "The web process ended" in fragile.log.read_text())
 
 
 def test_the_worker_is_killed_in_mid_rollup(fragile):

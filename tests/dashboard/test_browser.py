@@ -69,10 +69,10 @@ def test_upload_and_follow_a_miss_to_its_evidence(page, server, tmp_path):
 
 
 def test_every_page_is_accessible_and_fits_a_phone(page, server):
-    key = new_project(page, server, "looked at")
+    key = new_project(page, server, "looked at, under a name too long for a phone")
     home, thread = page.url.removesuffix("setup/"), {"conversation": "c", "tags": {"team": "a"}, "release": "1"}
     server.post(key, [record(n * 900, write=900_000, **thread) for n in range(9)] + [record(model="unpriced")])
-    server.get(server.key("looked at"))
+    server.get(server.key("looked at, under a name too long for a phone"))
     page.goto(f"{home}calls/")
     urls = [server.url + page.locator("tr[data-href]").first.get_attribute("data-href")]
     urls += [f"{home}{path}?range=all" for path in PROJECT_PAGES] + [f"{home}conversations/timeline/?id=c"]

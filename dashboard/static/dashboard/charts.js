@@ -23,8 +23,8 @@ const CONFIG = { displayModeBar: false, showSendToCloud: false };
 async function draw(chart) {
   const { data, layout } = JSON.parse(chart.nextElementSibling.textContent, themed);
   const base = JSON.parse(JSON.stringify(LAYOUT), themed);
-  const axes = { xaxis: { ...base.xaxis, ...layout.xaxis }, yaxis: { ...base.yaxis, ...layout.yaxis } };
-  await Plotly.react(chart, data, { ...base, ...layout, ...axes }, CONFIG);
+  const merged = ["xaxis", "yaxis", "margin"].map((part) => [part, { ...base[part], ...layout[part] }]);
+  await Plotly.react(chart, data, { ...base, ...layout, ...Object.fromEntries(merged) }, CONFIG);
   chart.removeAllListeners("plotly_click");
   chart.on("plotly_click", ({ points }) => {
     const largest = points.filter((point) => point.customdata).sort((a, b) => b.y - a.y)[0];
