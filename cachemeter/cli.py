@@ -28,13 +28,18 @@ def address_options(command: Callable[..., None]) -> Callable[..., Any]:
 
 def project_named(name: str) -> "Project":
     from django.core.exceptions import ValidationError
+    from django.utils import timezone
 
     from projects.models import Project
 
+    began = timezone.now()
     try:
-        return Project.named(name)
+        project = Project.named(name)
     except ValidationError as error:
         raise click.UsageError(f"Bad project name: {' '.join(error.messages)}") from error
+    if project.created_at >= began:  # the name may be mistyped, or one from before a rename
+        click.echo(f"Created the project {project.name!r}.", err=True)
+    return project
 
 
 @main.command()

@@ -51,7 +51,9 @@ def worker() -> None:
     warnings.filterwarnings("ignore", "(?s).*superuser privileges")
     alone = ("--without-gossip", "--without-mingle", "--without-heartbeat")
     follow_launcher()
-    celery_app("worker", task_success).start(["--quiet", "worker", "--pool=threads", f"--concurrency={WORKER_THREADS}", *alone])
+    celery_app("worker", task_success).start(
+        ["--quiet", "worker", "--pool=threads", f"--concurrency={WORKER_THREADS}", *alone]
+    )
 
 
 def beat() -> None:

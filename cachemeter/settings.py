@@ -1,5 +1,6 @@
 """All settings. Those that users can change come from the environment: see docs/settings.md."""
 
+import re
 from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
@@ -184,7 +185,7 @@ if EMAIL_URL:
     )
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.text("CACHEMETER_EMAIL_FROM") or "cachemeter@localhost"
-if "@" not in DEFAULT_FROM_EMAIL:
+if not re.search(r"[^\s<]@[^\s>]", DEFAULT_FROM_EMAIL):
     raise ImproperlyConfigured("CACHEMETER_EMAIL_FROM must be an email address")
 ALLOW_PRIVATE_DESTINATIONS = env.flag("CACHEMETER_ALLOW_PRIVATE_DESTINATIONS")
 

@@ -137,10 +137,10 @@ def advice(request: HttpRequest, filters: Query[Filters]) -> JsonResponse:
 @api.get("/reports/{month}")
 def report(
     request: HttpRequest,
-    month: Annotated[str, Path(example="2026-11")],
-    tz: str = "",
-    revision: str = "",
-    by_tag: str = "",
+    month: Annotated[str, Path(example="2026-11", description="With .csv or .pdf after it for those forms.")],
+    tz: Annotated[str, Query(description="Default: the project's time zone.")] = "",
+    revision: Annotated[str, Query(description="An issued revision's number. Default: the current figures.")] = "",
+    by_tag: Annotated[str, Query(description="The tag that a PDF charges back by.")] = "",
 ) -> HttpResponse:
     """A month such as 2026-11, as JSON; or 2026-11.csv or 2026-11.pdf."""
     return as_file(request.auth, month, {"tz": tz, "revision": revision, "by_tag": by_tag})  # type: ignore[attr-defined]

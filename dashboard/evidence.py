@@ -1,11 +1,11 @@
-"""Says in words why a call got its outcome."""
+"""Says in words why a call got its outcome, and what would have prevented a miss."""
 
 from analysis.explained import Explained
 from analysis.models import Verdict
 from analysis.outcomes.kinds import Basis, Outcome
 from dashboard.glossary import CHANGED, GLOSSARY
 from dashboard.templatetags.figures import duration, usd
-from ingest.call import Reported
+from ingest.call import TTL_SECONDS, Reported
 
 EARLIER: dict[str | None, str] = {
     Basis.THREAD: "the previous call",
@@ -32,6 +32,24 @@ def evidence(item: Explained) -> str:
     if verdict.outcome == Outcome.UNKNOWN:
         return f"The source reported no cache {'write count' if call.reported == Reported.READS else 'counts'}."
     return GLOSSARY[verdict.outcome].meaning
+
+
+def fix(item: Explained) -> str | None:
+    """The longer TTL is offered only where it would have kept this entry."""
+    verdict, cache = item.verdict, item.model.cache
+    if verdict is None or not verdict.lost_tokens:
+        return None
+    if verdict.outcome != Outcome.TTL_EXPIRED:
+        return GLOSSARY[verdict.outcome].fix
+    if cache.automatic:
+        return "This cache has no TTL to set. Send related calls closer together, or with one cache key."
+    longer = cache.choices[-1]
+    if (verdict.ttl_seconds or 0) < TTL_SECONDS[longer] >= (verdict.gap_seconds or 0):
+        return f"The {longer} TTL, or keep-warm calls, would have kept the cache. Both cost extra."
+    return (
+        "No TTL on offer outlasts this pause. Keep-warm calls would, but can cost more than the miss. "
+        "After a long break, a new conversation or a shorter history makes the rewrite smaller."
+    )
 
 
 def reason(item: Explained, verdict: Verdict) -> str:

@@ -18,7 +18,7 @@ GLOSSARY: dict[str, Term] = {
     Outcome.TTL_EXPIRED: Term(
         "TTL expired",
         "The prompt was not used for longer than the cache keeps it, so it was paid for again.",
-        "Use the longer TTL where pauses are common, or send a keep-warm call before the cache expires.",
+        "Use the longer TTL where it would outlast the pauses, or send keep-warm calls. Both cost extra.",
         "caches that expired between calls",
     ),
     Outcome.PREFIX_CHANGED: Term(
@@ -47,7 +47,7 @@ GLOSSARY: dict[str, Term] = {
     Outcome.COLD_START: Term(
         "Cold start",
         "The call read nothing, and no earlier call can be compared with it.",
-        "Send fingerprints (segments) to learn whether a shared prefix should have been warm.",
+        "Nothing, if the prompt is new. If its calls have no fingerprints (segments), send them to find out.",
     ),
     Outcome.NOT_CACHED: Term(
         "Not cached",

@@ -70,7 +70,10 @@ def operations(document: Json) -> Iterator[Json]:
                 for entry in operation.get("parameters", ())
             ]
             body = [("body", contents(operation["requestBody"]), "")] if "requestBody" in operation else []
-            answers = [(code, contents(r), resolved(r)["description"]) for code, r in operation["responses"].items()]
+            answers = sorted(
+                (str(code), contents(answer), resolved(answer)["description"])
+                for code, answer in operation["responses"].items()
+            )
             yield {
                 "name": f"{method.upper()} {path}",
                 "text": operation["summary"],

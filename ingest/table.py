@@ -9,6 +9,7 @@ from typing import Any, get_type_hints
 
 import msgspec
 import psycopg
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Model, QuerySet
 from msgspec.structs import astuple
@@ -84,7 +85,11 @@ def as_row(project_id: int, call: Call) -> str:
 
 def load(rows: QuerySet[StoredCall]) -> list[Call]:
     """Calls with equal tags share one dictionary, which must not be changed."""
-    calls = list(starmap(Call, fetch(*rows.values_list(*LOOKUPS.values()).query.sql_with_params())))
+    try:
+        sql, parameters = rows.values_list(*LOOKUPS.values()).query.sql_with_params()
+    except EmptyResultSet:  # a filter that nothing can match has no SQL
+        return []
+    calls = list(starmap(Call, fetch(sql, parameters)))
     for name, decode in JSON_DECODERS.items():
         decoded: dict[bytes, Any] = {}
         for call in filter(attrgetter(name), calls):

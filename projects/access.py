@@ -46,11 +46,12 @@ def database_away(error: Exception) -> Refusal:
 def key_with(digest: str) -> ApiKey:
     if (key := ApiKey.objects.filter(digest=digest).first()) is None:
         raise Refusal(401, "this API key is not known")
-    if key.revoked_at:
-        raise Refusal(401, "this API key has been revoked")
-    if key.used_at is None or timezone.now() - key.used_at > NOTE_USE_EVERY:
+    # A revoked key's use is noted too, so that its page can tell that an app still sends it.
+    if key.used_at is None or key.used_at < max(timezone.now() - NOTE_USE_EVERY, key.revoked_at or key.used_at):
         with suppress(OperationalError):  # a full disk must not stop reading
             ApiKey.objects.filter(pk=key.pk).update(used_at=timezone.now())
+    if key.revoked_at:
+        raise Refusal(401, "this API key has been revoked")
     return key
 
 

@@ -33,7 +33,7 @@ def has_administrator() -> bool:
 
 
 def first_account_path() -> str | None:
-    return None if has_administrator() else reverse("first-account", args=[link_token()])
+    return None if has_administrator() else reverse("first-account", "projects.urls", args=[link_token()])
 
 
 @login_not_required

@@ -42,6 +42,7 @@ def serve(host: str, port: int, demo: bool) -> None:
                 while not is_listening(host, port) and not stopping.wait(0.1):
                     if web.process.poll() is not None:
                         raise ClickException("The web server did not start.")
+                print(f"Data directory: {paths.data_dir()}", file=sys.stderr)
                 startup.announce(host, port)
                 connection.close()
                 while not stopping.wait(1):

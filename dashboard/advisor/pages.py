@@ -84,6 +84,7 @@ def advisor(request: HttpRequest, scope: Scope) -> HttpResponse:
             for name in flow.BRANCHES
         ],
         "findings": described_findings(scope, advice),
+        "no_findings": wording.NO_FINDINGS,
         "saving": sum(step.monthly_saving_usd for step in chosen),
         "waterfall": waterfall(advice, chosen) if chosen else None,
     }
@@ -121,6 +122,7 @@ def current_step(request: HttpRequest, scope: Scope, advice: Advice, replay: Rep
         "next": next(iter(keys[index + 1 :]), None),
         "part": part,
         "rows": rows,
+        "assumes_prefix": any(app.uncached_calls for _, app in apps),
         "snippet": snippet(step.key, apps[0][1].provider if apps else ""),
     }
 
@@ -146,7 +148,7 @@ def choose(request: HttpRequest, scope: Scope, key: str) -> HttpResponse:
 
 @project_page
 def replay(request: HttpRequest, scope: Scope) -> HttpResponse:
-    answer = studies.ask(scope.selection, GOOD_FOR)
+    answer = studies.ask(selected(scope), GOOD_FOR)
     context: dict[str, Any] = {"answer": answer}
     if answer.replay and answer.replay.apps:
         apps, total = answer.replay.apps, answer.replay.total

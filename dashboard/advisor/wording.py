@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from analysis.advice.findings import Finding
+from analysis.advice.findings import SMALLEST_MONTHLY_USD, SMALLEST_SHARE, Finding
 from analysis.advice.flow import BASIC_FROM, FULL_ABOVE
 from analysis.replay.results import ACTUAL, KEEP_WARM, LONG, NONE, SHORT, AppReplay
 from dashboard.templatetags.figures import usd
@@ -25,7 +25,9 @@ STEPS = {
     "prompt_caching": StepText(
         "Cache the prompt",
         "About a day",
-        "Put what never changes first: tools, then the system prompt, then history. Keep times and ids out of it.",
+        "Put what never changes first: tools, then the system prompt, then history. Keep times and ids out of it. "
+        "If a coding agent writes the requests, keep its model and tools the same within a session, and start a new "
+        "session after a long break.",
     ),
     "slim_system_prompt": StepText(
         "Slim the system prompt",
@@ -80,7 +82,8 @@ FINDINGS = {
         "Keep the cache warm",
         "{calls} calls came after their cache had expired. Replayed with pings, it costs {cost} instead of {actual}; "
         "with the {long} TTL, {long_cost}.",
-        "Just before the cache expires, repeat the last prompt with no output, at most {pings} times in a row.",
+        "Just before the cache expires, repeat the last prompt with no output, at most {pings} times in a row. "
+        "The Python client's keep_warm does this.",
     ),
     "stop_caching": (
         "Stop caching this",
@@ -113,6 +116,10 @@ FINDINGS = {
         "Keep a thread on one model, and hand other work to a subagent with a short brief.",
     ),
 }
+NO_FINDINGS = (
+    "Nothing in how the cache is used is worth changing. Any misses would cost more to prevent than they do now, "
+    f"or a fix would save under {SMALLEST_SHARE:.0%} of its app's cost or {usd(SMALLEST_MONTHLY_USD)} a month."
+)
 PREFIX_SOURCES = {
     "entered": "as you entered",
     "segments": "from its fingerprints",

@@ -36,7 +36,8 @@ def events(timeline: Timeline) -> dict[str, list[tuple[datetime, str]]]:
 def add_marks(timeline: Timeline, figures: list[Figure]) -> None:
     scope, places = timeline.scope, dict(zip(timeline.starts, timeline.x, strict=True))
     traces: list[dict[str, Any]] = []
-    styles = {"Release": ("muted", "diamond", 0.88), "Alert": ("bad", "triangle-down", 0.96)}
+    # On the chart's edges, where they cannot be taken for values.
+    styles = {"Release": ("ink", "triangle-up", 0), "Alert": ("bad", "triangle-down", 1)}
     for name, found in events(timeline).items():
         texts = defaultdict(list)
         for moment, text in found:
@@ -51,6 +52,7 @@ def add_marks(timeline: Timeline, figures: list[Figure]) -> None:
                     "x": list(texts),
                     "y": [height] * len(texts),
                     "yaxis": "y2",
+                    "cliponaxis": False,
                     "marker": {"color": colour(shade), "symbol": symbol, "size": 9},
                     "hovertext": ["<br>".join(lines[:MOST_LINES]) for lines in texts.values()],
                     "hovertemplate": "%{hovertext}",

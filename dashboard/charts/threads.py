@@ -9,7 +9,8 @@ from dashboard.glossary import GLOSSARY
 from dashboard.templatetags.figures import duration, usd
 
 IDLE_SECONDS = 300
-LABELLED_GAPS = 10
+# As many upright labels as fit across a phone.
+LABELS_ACROSS = 18
 
 
 @dataclass
@@ -50,6 +51,10 @@ def timeline(steps: list[Step]) -> Figure:
             traces.append(markers(term.label, outcome, "triangle-down", [s for s, _ in misses], y, amounts, size=11))
 
     idle = sorted((step for step in steps if step.is_idle), key=lambda step: step.gap or 0, reverse=True)
+    labelled: list[Step] = []
+    for step in idle:
+        if all(abs(step.number - other.number) >= len(steps) / LABELS_ACROSS for other in labelled):
+            labelled.append(step)
     line = {
         "type": "line",
         "layer": "below",
@@ -65,7 +70,7 @@ def timeline(steps: list[Step]) -> Figure:
         xaxis={"title": {"text": "Call"}, "tickformat": "d", **({"dtick": 1} if len(steps) < 12 else {})},
         yaxis={"title": {"text": "Prompt tokens"}, "tickformat": "~s", "range": [-tallest * 0.02, tallest * 1.45]},
         shapes=[{**line, "x0": step.number - 0.5, "x1": step.number - 0.5} for step in idle],
-        annotations=[{**note, "x": step.number - 0.5, "text": duration(step.gap)} for step in idle[:LABELLED_GAPS]],
+        annotations=[{**note, "x": step.number - 0.5, "text": duration(step.gap)} for step in labelled],
     )
 
 

@@ -57,6 +57,5 @@ def savings(timeline: Timeline) -> Figure:
 def month_by_day(days: list[dict[str, Any]]) -> Figure:
     x = [day["day"] for day in days]
     paid = bars("Cost", "read", x, [day["cost"] for day in days], hovertemplate=DOLLAR_HOVER)
-    return figure(
-        [paid, uncached_line(x, [day["uncached"] for day in days])], xaxis={"title": {"text": "Day"}}, yaxis=DOLLARS
-    )
+    xaxis = {"title": {"text": "Day"}, "tick0": 1, "dtick": 5, "range": [0.4, max(x, default=1) + 0.6]}
+    return figure([paid, uncached_line(x, [day["uncached"] for day in days])], xaxis=xaxis, yaxis=DOLLARS)

@@ -4,7 +4,7 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from analysis import explained, jobs, queries
 from analysis.selection import ANY_MISS, UNREAD
 from dashboard import parameters
-from dashboard.evidence import evidence
+from dashboard.evidence import evidence, fix
 from dashboard.export import calls_csv, records_file
 from dashboard.glossary import GLOSSARY
 from dashboard.pages.frame import project_page, show
@@ -72,6 +72,7 @@ def call(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
         "call": item.call,
         "verdict": item.verdict,
         "evidence": evidence(item),
+        "fix": fix(item),
         "details": details(item),
     }
     return show(request, scope, "call", context)
@@ -93,7 +94,7 @@ def details(item: explained.Explained) -> list[tuple[str, str]]:
         "Kind": call.kind,
         "Duration": call.duration_ms and milliseconds(call.duration_ms),
         "First token": call.first_token_ms and milliseconds(call.first_token_ms),
-        "Provider's diagnosis": call.miss_reason,
+        "Provider's diagnosis": call.miss_reason and call.miss_reason.replace("_", " "),
         **{f"Tag: {key}": value for key, value in (call.tags or {}).items()},
     }
     return [(name, value) for name, value in known.items() if value]

@@ -6,7 +6,8 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.timezone import now
+from django.template.defaultfilters import date, pluralize
+from django.utils.timezone import localtime, now
 from django.views.decorators.http import require_POST
 
 from analysis import jobs
@@ -37,11 +38,11 @@ class SettingsForm(ProjectForm):
         days: int | None = self.cleaned_data["retention_days"]
         if not days or days == self.instance.retention_days or self.data.get("confirmed_days") == str(days):
             return days
-        if StoredCall.objects.filter(project=self.instance, started_at__lt=now() - timedelta(days=days)).exists():
+        limit = localtime(now() - timedelta(days=days), self.instance.zone)
+        if older := StoredCall.objects.filter(project=self.instance, started_at__lt=limit).count():
             self.confirming = days
-            raise forms.ValidationError(
-                "Some calls are older than that, and will be deleted for good. Save again to confirm."
-            )
+            calls = f"{older:,} call{pluralize(older)} from before {date(limit, 'j M Y')}"
+            raise forms.ValidationError(f"Not saved yet: this deletes {calls} for good.")
         return days
 
 

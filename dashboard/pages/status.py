@@ -15,11 +15,13 @@ def status(request: HttpRequest, scope: Scope) -> HttpResponse:
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_database_size(current_database())")
         [size] = cursor.fetchone()
+    latest = StoredCall.objects.filter(project=project, started_at__lte=scope.now).aggregate(at=Max("started_at"))["at"]
     context = {
-        "latest_call_at": StoredCall.objects.filter(project=project, started_at__lte=scope.now).aggregate(
-            at=Max("started_at")
-        )["at"],
-        "key_used_at": project.keys.exclude(scope=KeyScope.READ).aggregate(at=Max("used_at"))["at"],
+        "latest_call_at": latest,
+        "seconds_since": latest and (scope.now - latest).total_seconds(),
+        "key_used_at": project.keys.filter(revoked_at=None)
+        .exclude(scope=KeyScope.READ)
+        .aggregate(at=Max("used_at"))["at"],
         "spans": Pending.objects.filter(project=project).count(),
         "database_size": size,
         "catalog_at": updates.made_at(),

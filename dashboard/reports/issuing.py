@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from analysis import periods, queries, studies
@@ -58,10 +59,14 @@ def request_due(now: datetime) -> None:
                 request(project, month, 1)
 
 
+def month_of(report: Report) -> Month:
+    return Month(report.month, ZoneInfo(report.zone))
+
+
 @transaction.atomic
 def write_next() -> bool:
     for report in Report.objects.filter(document__isnull=True).order_by("pk").select_for_update(skip_locked=True):
-        month = Month(report.month, ZoneInfo(report.zone))
+        month = month_of(report)
         if Pending.objects.filter(project=report.project, last_at__gte=month.start, first_at__lt=month.end).exists():
             continue
         try:
@@ -80,13 +85,20 @@ def write(report: Report, month: Month) -> None:
     report.document = build(project, month, now, replay) | {"revision": report.revision}
     report.issued_at = now
     report.save()
+    send(report)
 
-    sheet = Sheet(report.document, report.tag)
+
+def recipients(project: Project) -> QuerySet[Destination]:
+    return Destination.objects.filter(project=project, reports=True)
+
+
+def send(report: Report) -> None:
+    project, sheet = report.project, Sheet(report.document or {}, report.tag)
     revised = f", revision {report.revision}" if report.revision > 1 else ""
     deliveries.queue(
-        Destination.objects.filter(project=project, reports=True),
+        recipients(project),
         f"{project.name}: savings report for {sheet.title}{revised}",
         f"{sheet.headline}\n\n{sheet.summary}",
-        month.path(project),
+        month_of(report).path(project),
         report,
     )

@@ -3,6 +3,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
@@ -11,7 +12,7 @@ from analysis import queries
 from analysis.selection import Selection
 from dashboard import parameters
 from dashboard.charts.trends import month_by_day
-from dashboard.models import Destination, Invoice, Report, ReportSettings
+from dashboard.models import Invoice, Report, ReportSettings
 from dashboard.pages.frame import project_page, show
 from dashboard.reports import issuing
 from dashboard.reports.document import Document, Month
@@ -34,6 +35,10 @@ def download(request: HttpRequest, scope: Scope, name: str) -> HttpResponse:
     return as_file(scope.selection.project, name, request.GET)
 
 
+def issued_in_any_zone(project: Project) -> QuerySet[Report]:
+    return Report.objects.filter(project=project, issued_at__isnull=False).defer("document")
+
+
 @project_page
 def reports(request: HttpRequest, scope: Scope) -> HttpResponse:
     project = scope.selection.project
@@ -43,8 +48,9 @@ def reports(request: HttpRequest, scope: Scope) -> HttpResponse:
         )
         messages.success(request, "Saved.")
         return redirect("reports", project.pk)
-    issued = Report.objects.filter(project=project, issued_at__isnull=False).order_by("revision")
-    latest = dict(issued.values_list("month", "revision"))
+    # A month's last entry wins: its latest revision, in the project's zone if it was issued there.
+    issued = issued_in_any_zone(project).alias(is_ours=Q(zone=project.timezone)).order_by("is_ours", "issued_at")
+    latest = {report.month: report for report in issued}
     months = [
         (month := Month.at(start, project.zone), found.total, latest.get(month.first_day), month.end > scope.now)
         for start, found in reversed(queries.series(Selection(project, project.zone), "month").items())
@@ -53,7 +59,7 @@ def reports(request: HttpRequest, scope: Scope) -> HttpResponse:
         "months": months,
         "tags": queries.values_of(project, "tag"),
         "tag": issuing.chargeback_tag(project),
-        "recipients": Destination.objects.filter(project=project, reports=True).count(),
+        "recipients": issuing.recipients(project).count(),
     }
     return show(request, scope, "reports", context)
 
@@ -72,6 +78,8 @@ def report(request: HttpRequest, scope: Scope, name: str) -> HttpResponse:
         "sheet": sheet,
         "chart": month_by_day(sheet.days),
         "issued": issued,
+        "elsewhere": None if issued else issued_in_any_zone(project).filter(month=month.first_day).last(),
+        "recipients": issuing.recipients(project).count(),
         "revision": document["revision"] or "current",
         "is_waiting": len(asked) > len(issued) or document["recommendations"] is None,
         "is_issuing": len(asked) > len(issued),
@@ -96,7 +104,7 @@ def drift(project: Project, month: Month, issued: Document) -> dict[str, Any] | 
 @require_POST
 @project_page
 def change(request: HttpRequest, scope: Scope, name: str) -> HttpResponse:
-    """Issues a revision, or enters the invoice."""
+    """Issues a revision, sends the latest again, or enters the invoice."""
     project = scope.selection.project
     month, form = month_in(project, name, request.GET), InvoiceForm(request.POST)
     if "revision" in request.POST:
@@ -104,6 +112,10 @@ def change(request: HttpRequest, scope: Scope, name: str) -> HttpResponse:
         # A form that is sent twice names a revision that exists by then.
         if month.end <= scope.now and request.POST["revision"] == str(revision):
             issuing.request(project, month, revision)
+    elif "send" in request.POST:
+        if latest := revisions(project, month).filter(issued_at__isnull=False).last():
+            issuing.send(latest)
+            messages.success(request, "It is on its way. Its state is under Settings → Delivery.")
     elif not request.POST.get("total_usd"):
         Invoice.objects.filter(project=project, month=month.first_day).delete()
     elif form.is_valid():

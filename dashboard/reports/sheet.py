@@ -9,6 +9,7 @@ from typing import Any
 from django.template.defaultfilters import pluralize
 
 from analysis.outcomes.kinds import LOST
+from dashboard.advisor.wording import NO_FINDINGS
 from dashboard.glossary import GLOSSARY
 from dashboard.reports.document import Document
 from dashboard.templatetags.figures import CENT, cents, change, compact, exact, percent, to_cents, whole
@@ -197,10 +198,7 @@ class Sheet:
 
     @property
     def no_recommendations(self) -> str:
-        is_waiting = self.document["recommendations"] is None
-        return (
-            "They are still being worked out." if is_waiting else "Nothing in how the cache is used is worth changing."
-        )
+        return "They are still being worked out." if self.document["recommendations"] is None else NO_FINDINGS
 
     @property
     def appendix(self) -> list[Table]:

@@ -34,7 +34,8 @@ def test_backup_and_restore(server, scratch):
     assert "Stop it first" in server.run("restore", saved, "--replace").stderr
 
     other = Server(scratch / "restored")
-    other.key("already here")
+    told = [other.run("key", "create", "already here").stderr for _ in range(2)]
+    assert told == ["Created the project 'already here'.\n", ""]
     (cut_short := scratch / "cut short").write_bytes(saved.read_bytes()[:-2000])
     assert "add --replace" in other.run("restore", saved).stderr
     assert "not a backup" in other.run("restore", ROOT / "README.md", "--replace").stderr

@@ -1,16 +1,17 @@
 import csv
 import io
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
 from django.apps import apps
 
-from analysis import queries
+from analysis import queries, retention
 from analysis.selection import Selection
 from dashboard.templatetags.figures import compact, duration, usd
 from ingest.models import StoredCall
 from projects.models import Project
-from tests.support.api import Api, record
+from tests.support.api import START, Api, record
 
 HOSTILE = "=<b>x</b>"
 PAGES = ["", "misses/", "conversations/", "calls/", "prices/", "setup/", "setup/arrivals/", "upload/", "settings/"]
@@ -89,6 +90,27 @@ def test_a_call_shows_its_evidence_and_working(filled, visit):
     )
     assert all(figure in page for figure in ("91,000", "$6.00", "$0.546", "$0.555009", "$0.363009"))
     assert 'lost <span class="bad">$0.52</span> to 1 miss' in visit("conversations/timeline/", app=HOSTILE, id="c").text
+
+
+@pytest.mark.parametrize(
+    ("ttl", "pause", "words"),
+    [("5m", 3000, "The 1h TTL, or keep-warm"), ("5m", 4000, "No TTL on offer"), ("1h", 4000, "No TTL on offer")],
+)
+def test_the_longer_ttl_is_offered_only_if_it_would_have_helped(api, visit, ttl, pause, words):
+    api.send(*(record(at, write=9000, id=f"at {at}", ttl=ttl, conversation="c") for at in (0, pause)))
+    assert f"<b>Fix:</b> {words}" in visit(f"calls/{StoredCall.objects.get(call_id=f'at {pause}').pk}/").text
+
+
+@pytest.mark.parametrize("path", [*PAGES, "status/"])
+def test_a_project_whose_calls_retention_has_all_deleted(filled, visit, path):
+    Project.objects.update(retention_days=2)
+    for _ in range(2):
+        filled.get("summary")
+        while retention.advance(filled.project.pk, START + timedelta(days=9)):
+            pass
+    assert not StoredCall.objects.exists()
+    page = visit(path, range="all")
+    assert page.status_code == 200 and "Show them all" not in page.text and "None yet. <a" not in page.text
 
 
 def test_a_call_is_found_by_id_outside_the_range(filled, visit):

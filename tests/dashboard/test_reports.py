@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 from pypdf import PdfReader
 
-from dashboard.models import Report
+from dashboard.models import Delivery, Destination, Report
 from dashboard.reports import issuing
 from dashboard.reports.sheet import shares
 from projects.models import Project
@@ -104,6 +104,20 @@ def test_an_issued_report_is_a_snapshot_until_it_is_revised(api, browser_client)
     assert [issuing.write_next(), issuing.write_next()] == [True, False]
     assert [api.get("reports/2026-11", revision=n)["cost_usd"] for n in (1, 2)] == ["3", "4.5"]
     assert "cost by" not in page(api, browser_client).text
+
+
+def test_an_issued_report_reaches_a_later_recipient_and_is_found_from_another_zone(api, browser_client):
+    reports = f"/projects/{api.project.pk}/reports/"
+    api.send(record()).get("summary")
+    browser_client.post(f"{reports}2026-11/change/", {"revision": 1})
+    assert issuing.write_next()
+    Destination.objects.create(project=api.project, address="payer@example.com", reports=True)
+    browser_client.post(f"{reports}2026-11/change/", {"send": ""})
+    assert list(Delivery.objects.values_list("destination__address", "report__revision")) == [("payer@example.com", 1)]
+
+    Project.objects.update(timezone="America/New_York")
+    assert '<a href="?tz=UTC">issued in UTC days</a>' in page(api, browser_client).text
+    assert "Issued in UTC days, revision 1" in browser_client.get(reports).text
 
 
 @pytest.mark.parametrize(

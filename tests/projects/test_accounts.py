@@ -125,12 +125,14 @@ def test_a_key_shows_its_last_use_and_stops_when_revoked(owner):
     assert "last used" in page and "&lt;b&gt;bot" in page and secret not in page
     owner.post(re.search(r'action="([^"]+/revoke/)"', page)[1])
     eventually(lambda: send().json() == {"error": "this API key has been revoked"})
+    assert "still sent, and refused" in owner.get(keys).text
 
 
 def test_retention_that_deletes_at_once_is_confirmed(owner):
     store(Project.objects.get().pk, [read_record(record(timestamp="2020-01-01"), START)])
     form = {"name": "renamed", "timezone": "Asia/Tokyo", "retention_days": "30"}
-    assert 'name="confirmed_days" value="30"' in owner.post(f"{owner.home}settings/", form).text
+    page = owner.post(f"{owner.home}settings/", form).text
+    assert 'name="confirmed_days" value="30"' in page and "this deletes 1 call from before" in page
     assert Project.objects.get().retention_days is None
     owner.post(f"{owner.home}settings/", form | {"confirmed_days": "30"})
     assert Project.objects.values_list("name", "timezone", "retention_days").get() == ("renamed", "Asia/Tokyo", 30)
