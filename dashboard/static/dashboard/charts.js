@@ -15,7 +15,7 @@ const LAYOUT = {
   legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", itemwidth: 30, font: { size: 11 } },
   bargap: 0.25,
   uirevision: "kept",
-  xaxis: { automargin: true, fixedrange: true, showgrid: false, zeroline: false, gridcolor: "var(--line)" },
+  xaxis: { automargin: true, fixedrange: true, showgrid: false, zeroline: false, gridcolor: "var(--line)", ticklabelstandoff: 5 },
   yaxis: { automargin: true, fixedrange: true, gridcolor: "var(--line)", zerolinecolor: "var(--line)", ticklabelstandoff: 6 },
 };
 const CONFIG = { displayModeBar: false, showSendToCloud: false };
