@@ -19,7 +19,7 @@ from cachemeter.launcher import binaries, locks
 
 SETTINGS = """
 listen_addresses = ''
-shared_buffers = 64MB
+shared_buffers = 256MB
 max_wal_size = 2GB
 random_page_cost = 1.1
 jit = off
