@@ -136,3 +136,12 @@ def test_retention_that_deletes_at_once_is_confirmed(owner):
     assert Project.objects.get().retention_days is None
     owner.post(f"{owner.home}settings/", form | {"confirmed_days": "30"})
     assert Project.objects.values_list("name", "timezone", "retention_days").get() == ("renamed", "Asia/Tokyo", 30)
+
+
+def test_a_stale_form_is_refused_with_what_to_do(owner):
+    browser = Client(enforce_csrf_checks=True)
+    browser.force_login(User.objects.get())
+    reply = browser.post("/projects/new/", {"name": "another", "timezone": "UTC"})
+    assert reply.status_code == 403
+    assert "reload the page" in reply.text
+    assert not Project.objects.filter(name="another").exists()
