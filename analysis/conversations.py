@@ -14,14 +14,13 @@ from analysis.models import Conversation
 from analysis.pricing.cost import ZERO
 from ingest.call import Call
 from ingest.models import StoredCall
-from ingest.table import as_json, column_types
+from ingest.table import as_sent, select_sent
 
 SUMS = ("calls", "misses", "prompt", "read", "cost_usd", "lost_usd")
 COLUMNS = ("conversation", "app", "first_at", "last_at", *SUMS)
 ADD = f"""
     INSERT INTO analysis_conversation AS old (project_id, {", ".join(COLUMNS)})
-    SELECT %s, {", ".join(f"row[{n}]::{column_types(Conversation)[name]}" for n, name in enumerate(COLUMNS, 1))}
-    FROM json_to_recordset(%s) AS sent (row text[])
+    SELECT %s, * FROM ({select_sent(Conversation, COLUMNS)}) changes
     ON CONFLICT (project_id, conversation) DO UPDATE SET app = least(old.app COLLATE "C", excluded.app),
         first_at = least(old.first_at, excluded.first_at), last_at = greatest(old.last_at, excluded.last_at),
         {", ".join(f"{name} = old.{name} + excluded.{name}" for name in SUMS)}
@@ -92,7 +91,7 @@ def apply(project_id: int, before: Slices, after: Slices) -> None:
             change.add(old, sign=-1)
     if changes:
         with connection.cursor() as cursor:
-            cursor.execute(ADD, [project_id, as_json([{"row": row} for row in changes])])
+            cursor.execute(ADD, [project_id, as_sent(changes)])
     for name in shrunk:
         fit_to_calls(project_id, name)
 

@@ -13,7 +13,7 @@ from analysis.models import Block, Rollup
 from analysis.outcomes.kinds import LOST
 from analysis.tally import Group
 from analysis.totals import MEASURES, Totals, add_up
-from ingest.table import as_json, column_types
+from ingest.table import as_sent, select_sent
 
 DIMENSIONS = ("app", "provider", "model", "release", "outcome")
 # Every call is counted once in each shape. A query reads the first that has the dimensions it needs.
@@ -45,9 +45,8 @@ class RowKey(NamedTuple):
 COLUMNS = ("monthly", "start", *RowKey._fields, *MEASURES)
 ADD = f"""
     INSERT INTO analysis_rollup AS old (project_id, digest, {", ".join(COLUMNS)})
-    SELECT %s, md5(jsonb_build_array({", ".join(RowKey._fields)})::text)::uuid, * FROM (
-        SELECT {", ".join(f"row[{n}]::{column_types(Rollup)[name]} AS {name}" for n, name in enumerate(COLUMNS, 1))}
-        FROM json_to_recordset(%s) AS sent (row text[])) changes
+    SELECT %s, md5(jsonb_build_array({", ".join(RowKey._fields)})::text)::uuid, *
+    FROM ({select_sent(Rollup, COLUMNS)}) changes
     ON CONFLICT (project_id, shape, tag, monthly, start, digest)
     DO UPDATE SET {", ".join(f"{name} = old.{name} + excluded.{name}" for name in MEASURES)}
     RETURNING shape, tag, start, calls
@@ -107,7 +106,7 @@ class Changes:
             months[month_of[day], key].append(change)
         rows = [(False, day, *key, *change.values) for (day, key), change in days.items()]
         rows += [(True, month, *key, *add_up(parts).values) for (month, key), parts in months.items()]
-        return as_json([{"row": row} for row in rows])
+        return as_sent(rows)
 
 
 def apply(project_id: int, rows: str) -> None:

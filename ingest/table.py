@@ -78,6 +78,18 @@ def as_json(value: Any) -> str:
     return msgspec.json.encode(value).decode()
 
 
+def select_sent(model: type[Model], columns: Sequence[str]) -> str:
+    """A query for rows of these columns, typed as in the model. Its one parameter is made by `as_sent`."""
+    types = column_types(model)
+    values = ", ".join(f"row[{n}]::{types[name]} AS {name}" for n, name in enumerate(columns, 1))
+    return f"SELECT {values} FROM json_to_recordset(%s) AS sent (row text[])"
+
+
+def as_sent(rows: Iterable[object]) -> str:
+    """Each row must encode as a JSON array."""
+    return as_json([{"row": row} for row in rows])
+
+
 def as_row(project_id: int, call: Call) -> str:
     row = {LOOKUPS[name]: value for name in OWN_FIELDS if (value := getattr(call, name)) is not None}
     return as_json(row | {"project_id": project_id, "label_id": labels.ids_for(project_id, [call])[0]})
