@@ -1,5 +1,6 @@
 """How numbers are shown. This is the only place where money is rounded."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
@@ -12,6 +13,7 @@ from dashboard.scope import Scope
 register = template.Library()
 NOTHING = "–"
 CENT = Decimal("0.01")
+MOST_PLACES = 9
 
 
 def signed(amount: Decimal, digits: str) -> str:
@@ -19,18 +21,53 @@ def signed(amount: Decimal, digits: str) -> str:
 
 
 @register.filter
-def usd(amount: Decimal | None) -> str:
+def usd(amount: Decimal | float | None, places: int | None = None) -> str:
+    """In a column, `places` is the column's number of decimals. Alone, an amount has as many as suit it."""
     if amount is None:
         return NOTHING
-    size = abs(Decimal(amount))
-    if 0 < size < Decimal("0.00005"):
-        return signed(amount, f"{size:.2g}" if size >= Decimal("0.000001") else "0.000000")
-    places = 2
-    if size >= Decimal("999.995") or not size:
-        places = 0
-    elif size < Decimal("0.1"):
-        places = 4
-    return signed(amount, f"{size.quantize(Decimal(10) ** -places, ROUND_HALF_UP):,}")
+    amount = Decimal(str(amount))
+    if places is None:
+        places = places_alone(abs(amount))
+    step = Decimal(10) ** -places
+    rounded = abs(amount).quantize(step, ROUND_HALF_UP)
+    if amount and not rounded:
+        return signed(amount, f"{step:f}").replace("$", "<$")
+    return signed(amount, f"{rounded:,f}")
+
+
+def places_alone(size: Decimal) -> int:
+    if not size or size >= Decimal("999.995"):
+        return 0
+    if size >= Decimal("0.1"):
+        return 2
+    if size >= Decimal("0.001"):
+        return 4
+    two_digits = Decimal(f"{size:.1e}").normalize()
+    return min(len(f"{two_digits:f}") - len("0."), MOST_PLACES)
+
+
+@register.filter
+def places(rows: Iterable[Any], path: str = "") -> int:
+    """One number of decimals for a column: enough for its small amounts, unless its large ones would be too wide."""
+    amount_of_row = template.Variable(f"row.{path}" if path else "row")
+    sizes = []
+    for row in rows:
+        try:
+            amount = amount_of_row.resolve({"row": row})
+        except template.VariableDoesNotExist:  # such as the verdict of a call that has none yet
+            continue
+        if amount:
+            sizes.append(abs(Decimal(str(amount))))
+    if not sizes:
+        return 2
+    smallest, largest = min(sizes), max(sizes)
+    if smallest >= 1000:
+        return 0
+    if smallest >= Decimal("0.1") or largest >= 10:
+        return 2
+    if smallest >= Decimal("0.001") or largest >= CENT:
+        return 4
+    return 6
 
 
 def to_cents(amount: Decimal) -> Decimal:
