@@ -9,15 +9,20 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from django.http import QueryDict
 
+from analysis import prompt_sizes
 from analysis.outcomes.kinds import ANY_MISS, UNREAD, Outcome
 from projects.access import Refusal
 from projects.models import Project
 from stats.dimensions import TAG
-from stats.selection import Selection
+from stats.selection import MISSING, Selection
 
 Query = Mapping[str, Any]
 OUTCOME_FILTERS = (*Outcome, ANY_MISS, UNREAD)
 FILTERS = ("app", "model", "release", "provider", "user", "agent")
+# `without=user` selects the calls that have no user.
+WITHOUT = "without"
+# Lists of calls and Explore take these too.
+CHOICE_FILTERS = {"outcome": OUTCOME_FILTERS, "prompt_size": prompt_sizes.NAMES}
 
 
 @cache
@@ -47,15 +52,34 @@ def moment(query: Query, name: str, zone: ZoneInfo) -> datetime | None:
 
 
 def is_filter(name: str) -> bool:
-    return name in FILTERS or name.startswith(TAG)
+    return name in FILTERS or name == WITHOUT or name.startswith(TAG)
+
+
+def values(query: Query, name: str) -> list[str]:
+    """All that a parameter is given, but for empty ones."""
+    given = query.getlist(name) if isinstance(query, QueryDict) else query.get(name) or []
+    if isinstance(given, str):
+        return [given]
+    return [value for value in given if value]
+
+
+def as_query(name: str, value: str | None) -> dict[str, str | None]:
+    """The changes to an address that select one value of a filter, or the calls that have none."""
+    if value:
+        return {name: value}
+    return {name: None, WITHOUT: name}
 
 
 def filters(query: Query) -> dict[str, tuple[str, ...]]:
     """A filter that is given twice means either value."""
     given = []
-    for name in filter(is_filter, query):
-        values = query.getlist(name) if isinstance(query, QueryDict) else [query[name]]
-        given += [(name, value) for value in values if value]
+    for name in query:
+        if is_filter(name) and name != WITHOUT:
+            given += [(name, value) for value in values(query, name)]
+    for name in values(query, WITHOUT):
+        if not is_filter(name) or name == WITHOUT:
+            raise Refusal(400, f"without must be one of {', '.join(FILTERS)} or tag.NAME, not {name!r}")
+        given.append((name, MISSING))
     if (tag := text(query, "tag")) and (tag_value := text(query, "tag_value")):
         given.append((TAG + tag, tag_value))
     found: dict[str, tuple[str, ...]] = {}
@@ -68,11 +92,14 @@ def filters(query: Query) -> dict[str, tuple[str, ...]]:
 
 
 def narrowed_for_a_list(chosen: Selection, query: Query) -> Selection:
-    """Lists of calls take two more filters."""
-    if outcome := text(query, "outcome"):
-        if outcome not in OUTCOME_FILTERS:
-            raise Refusal(400, f"outcome must be one of {', '.join(OUTCOME_FILTERS)}")
-        chosen = chosen.where("outcome", outcome)
+    """Lists of calls, and Explore, take three more filters."""
+    for name, choices in CHOICE_FILTERS.items():
+        given = values(query, name)
+        for value in given:
+            if value not in choices:
+                raise Refusal(400, f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        if given:
+            chosen = chosen.where(name, *given)
     if conversation := text(query, "conversation"):
         chosen = chosen.where("conversation", conversation)
     return chosen

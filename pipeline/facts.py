@@ -8,19 +8,23 @@ from functools import lru_cache
 
 from msgspec.structs import astuple, replace
 
+from analysis import prompt_sizes
 from analysis.doubts import doubts_of
 from analysis.outcomes.kinds import FAILED, HIT, LOST, RECORD_FAULTS, Verdict
 from analysis.outcomes.memory import number_of_miss
 from analysis.outcomes.rules import as_a_branch
 from analysis.outcomes.turn import Turn
 from analysis.totals import MEASURES, Totals
-from ingest.sql import Row, as_json
+from ingest.sql import Row, array_of, as_json
 from pricing.book import PriceBook
 from pricing.charge import UNPRICED, charge
 from pricing.cost import miss_and_waste, rewrite_usd
 
 # Seconds of idle time before a miss. Range n ends at edge n, inclusive. The two common TTLs are among them.
 GAP_EDGES = [10, 30, 60, 120, 300, 360, 600, 900, 1800, 3600, 7200, 14400, 43200, 86400]
+# A fact's range in analysis.prompt_sizes. Retention folds each range apart, so a folded row's mean is in its range.
+PROMPT_SIZE = f"""width_bucket((coalesce(fresh, 0) + coalesce(read, 0) + coalesce(write, 0)) / calls - 1,
+    '{array_of(prompt_sizes.EDGES)}'::bigint[])"""
 
 CALL_COLUMNS = ("started_at", "rank", "id", "label_id", "conversation_key", "provider", "end_user", "agent")
 VERDICT_COLUMNS = tuple(name for name in Verdict.__struct_fields__ if name not in MEASURES)

@@ -14,6 +14,7 @@ from analysis.totals import MEASURES
 from ingest import pending, sql
 from ingest.models import Pending, StoredCall
 from ingest.pending import Span
+from pipeline.facts import PROMPT_SIZE
 from pipeline.models import Block, Fact, Progress
 from projects.locks import Lock
 from projects.models import Project
@@ -52,7 +53,7 @@ FOLD = f"""
         RETURNING *)
     INSERT INTO analysis_fact (project_id, started_at, id, rank, {KEPT}, {", ".join(MEASURES)})
     SELECT %(project)s, min(started_at), -min(abs(id)), '', {KEPT}, {", ".join(f"sum({name})" for name in MEASURES)}
-    FROM old GROUP BY date_bin(%(bucket)s, started_at, 'epoch'), {KEPT}
+    FROM old GROUP BY date_bin(%(bucket)s, started_at, 'epoch'), {KEPT}, {PROMPT_SIZE}
 """
 
 

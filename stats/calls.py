@@ -48,7 +48,7 @@ def facts_in(selection: Selection) -> QuerySet[Fact]:
 
 def rows_in(selection: Selection) -> QuerySet[Any]:
     """Calls, so that a list shows those still pending; or facts, if a filter needs what the worker finds out."""
-    if selection.filters.keys() & {"outcome", "provider"}:
+    if selection.filters.keys() & {"outcome", "provider", "prompt_size"}:
         return facts_in(selection)
     calls = StoredCall.objects.all()
     if conversations := selection.filters.get("conversation"):

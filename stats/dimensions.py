@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from psycopg.sql import quote
 
+from analysis import prompt_sizes
 from analysis.outcomes.kinds import ANY_MISS, LOST, UNREAD
-from pipeline.facts import conversation_key
-from stats.selection import Selection
+from pipeline.facts import PROMPT_SIZE, conversation_key
+from stats.selection import MISSING, Selection
 
 # "tag.team" is the dimension of the tag "team".
 TAG = "tag."
@@ -18,6 +19,7 @@ class Dimension(NamedTuple):
     # A fact reaches it through its label. The rollup has it as a column of its own.
     in_label: bool = False
     in_rollup: bool = False
+    is_text: bool = True
 
 
 DIMENSIONS = {
@@ -28,10 +30,11 @@ DIMENSIONS = {
     "outcome": Dimension("outcome", in_rollup=True),
     "user": Dimension("end_user"),
     "agent": Dimension("agent"),
-    "conversation": Dimension("conversation_key"),
+    "prompt_size": Dimension(PROMPT_SIZE, is_text=False),
+    "conversation": Dimension("conversation_key", is_text=False),
     "changed": Dimension("changed"),
     "remedy": Dimension("remedy"),
-    "gap_range": Dimension("gap_range"),
+    "gap_range": Dimension("gap_range", is_text=False),
 }
 
 
@@ -48,11 +51,16 @@ def is_one_of(column: str, values: Iterable[str | int]) -> str:
 def condition(name: str, values: tuple[str, ...]) -> str:
     if name == "conversation":
         return is_one_of("conversation_key", map(conversation_key, values))
-    if name == "outcome" and values == (ANY_MISS,):
-        return is_one_of("outcome", map(str, LOST))
-    if name == "outcome" and values == (UNREAD,):
-        return "unread_tokens > 0"
-    return is_one_of(dimension(name).sql, values)
+    if name == "prompt_size":
+        return is_one_of(PROMPT_SIZE, map(prompt_sizes.NAMES.index, values))
+    column = dimension(name).sql
+    special = {MISSING: f"{column} IS NULL"}
+    if name == "outcome":
+        special = {ANY_MISS: is_one_of(column, map(str, LOST)), UNREAD: "unread_tokens > 0"}
+    choices = [special[value] for value in values if value in special]
+    if plain := [value for value in values if value not in special]:
+        choices.append(is_one_of(column, plain))
+    return f"({' OR '.join(choices)})"
 
 
 def conditions_on_rollup(selection: Selection) -> list[str]:

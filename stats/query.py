@@ -244,7 +244,7 @@ def order_by(query: Query) -> str:
         name = term.removeprefix("-")
         if name not in query.groups:
             expression = ORDERS[name]
-        elif name in periods.STEPS or name in ("gap_range", "conversation"):
+        elif name in periods.STEPS or not dimension(name).is_text:
             expression = f"key{query.groups.index(name)}"
         else:
             expression = f'key{query.groups.index(name)} COLLATE "C"'

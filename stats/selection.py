@@ -8,6 +8,9 @@ from django.db.models import Q
 
 from projects.models import Project
 
+# In a filter, the value of the calls that have none.
+MISSING = ""
+
 
 @dataclass(frozen=True)
 class Selection:
