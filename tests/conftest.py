@@ -1,5 +1,6 @@
 import shutil
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,8 @@ from cachemeter import paths
 from cachemeter.launcher.postgres import Postgres
 from projects.models import Project, User
 from tests.support.api import Api
-from tests.support.servers import Server, need
+from tests.support.browser import Browser
+from tests.support.servers import Server
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck]
@@ -63,25 +65,27 @@ def server(scratch):
         yield running
 
 
-@pytest.fixture
-def page(server):
-    """A signed-in browser. The test fails on any console error, or any request to another host."""
-    from playwright.sync_api import sync_playwright
+@pytest.fixture(scope="session")
+def browser():
+    running = Browser()
+    yield running
+    running.close()
 
-    program = need("chromium", "chromium-browser", "google-chrome")
-    problems = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
-        page = browser.new_page(viewport={"width": 1280, "height": 900})
-        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("request", lambda request: request.url.startswith(server.url) or problems.append(request.url))
-        page.goto(server.welcome_url)
-        page.fill("[name=username]", "owner")
-        for field in page.locator("[type=password]").all():
-            field.fill("a long pass phrase")
-        page.click("main button")
-        page.get_by_text("Sign out").wait_for()
-        yield page
-        browser.close()
-    assert problems == []
+
+@pytest.fixture
+def expected_errors():
+    """A test adds regular expressions for the console errors that it causes on purpose."""
+    return []
+
+
+@pytest.fixture
+def open_page(browser, expected_errors):
+    """Opens a page like `page`: on a server of the test's own, or for a second reader with other cookies."""
+    with browser.in_use(), ExitStack() as pages:
+        yield lambda server: pages.enter_context(browser.signed_in(server, expected_errors))
+
+
+@pytest.fixture
+def page(server, open_page):
+    """A blank tab, signed in as the owner. The test fails on any console error, or any request to another host."""
+    return open_page(server)
