@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
-from operator import add
+from operator import add, sub
 
 from msgspec.structs import astuple
 
@@ -64,6 +64,9 @@ class Totals(Charge, gc=False):
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(*map(add, astuple(self), astuple(other)))
 
+    def __sub__(self, other: "Totals") -> "Totals":
+        return Totals(*map(sub, astuple(self), astuple(other)))
+
     @property
     def prompt(self) -> int:
         return self.fresh + self.read + self.write
@@ -83,6 +86,15 @@ class Totals(Charge, gc=False):
     @property
     def uncached_cost_usd(self) -> Decimal:
         return self.cost_usd + self.savings_usd
+
+    @property
+    def cost_per_call_usd(self) -> Decimal | None:
+        return self.cost_usd / self.calls if self.calls else None
+
+    @property
+    def is_unpriced(self) -> bool:
+        """There are calls, and none of them has a price."""
+        return self.calls > 0 and self.unpriced_calls == self.calls and not self.cost_usd
 
     @property
     def savings_share(self) -> float | None:
@@ -108,6 +120,21 @@ class Summary:
     def add(self, outcome: str, totals: Totals) -> None:
         self.total += totals
         self.outcomes[outcome] += totals
+
+    def __add__(self, other: "Summary") -> "Summary":
+        both = Summary()
+        for outcome, totals in (*self.outcomes.items(), *other.outcomes.items()):
+            both.add(outcome, totals)
+        return both
+
+    def __sub__(self, part: "Summary") -> "Summary":
+        """`part` must be of some of the same calls."""
+        rest = Summary()
+        for outcome, totals in self.outcomes.items():
+            left = totals - part.of(outcome)
+            if left.calls:
+                rest.add(outcome, left)
+        return rest
 
     def of(self, outcome: str) -> Totals:
         return self.outcomes.get(outcome) or Totals()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -30,11 +31,17 @@ FIGURES = (
     *("cost_usd", "uncached_cost_usd", "savings_usd", "billed_usd", "lost_tokens", "lost_usd"),
     *("outcome", "certainty", "duration_ms", "first_token_ms", "searches"),
 )
+# A spreadsheet would turn "007" into 7, and "1-2" into a date.
+LOOKS_NUMERIC = re.compile(r"\d[\d.,/:eE-]*")
 
 
 def as_text(value: str | None) -> str | None:
     """A spreadsheet would run text that starts like a formula."""
     return f"'{value}" if value and value.startswith(FORMULA_STARTS) else value
+
+
+def name_cell(name: str) -> str | None:
+    return f"'{name}" if LOOKS_NUMERIC.fullmatch(name) else as_text(name)
 
 
 def lines(rows: list[list[Any]]) -> str:

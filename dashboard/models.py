@@ -46,6 +46,16 @@ class Invoice(Owned):
         constraints = [models.UniqueConstraint(fields=["project", "month"], name="one_invoice_per_month")]
 
 
+class SavedView(Owned):
+    """A named address of Explore."""
+
+    name = models.CharField(max_length=80)
+    query = models.TextField(help_text="The part of the address after the question mark.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_view_per_name")]
+
+
 class AlertSetting(Owned):
     """Changes a rule's default, for one app or, if that is blank, for the project."""
 

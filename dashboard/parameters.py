@@ -23,6 +23,7 @@ FILTERS = ("app", "model", "release", "provider", "user", "agent")
 WITHOUT = "without"
 # Lists of calls and Explore take these too.
 CHOICE_FILTERS = {"outcome": OUTCOME_FILTERS, "prompt_size": prompt_sizes.NAMES}
+LIST_FILTERS = (*CHOICE_FILTERS, "conversation")
 
 
 @cache
@@ -49,6 +50,27 @@ def moment(query: Query, name: str, zone: ZoneInfo) -> datetime | None:
         return (parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)).astimezone(UTC)
     except ValueError:
         raise Refusal(400, f"{name} must be a date such as 2026-11-01, or an ISO 8601 instant") from None
+
+
+def whole_number(query: Query, name: str, default: int, least: int, most: int) -> int:
+    value = text(query, name)
+    if value is None:
+        return default
+    if not re.fullmatch(r"\d{1,12}", value, re.ASCII) or not least <= int(value) <= most:
+        raise Refusal(400, f"{name} must be a whole number from {least} to {most:,}")
+    return int(value)
+
+
+def refuse_unknown(query: Query, *others: str) -> None:
+    """A mistyped filter would otherwise give everyone's figures for one user's."""
+    for name in query:
+        if name == TAG:
+            raise Refusal(400, "the filter 'tag.' needs a tag's name, as in tag.team=search")
+        if not is_filter(name) and name not in ("from", "to", "tz", "tag", "tag_value", *others):
+            known = ", ".join(["from", "to", "tz", *FILTERS, "tag.NAME", WITHOUT, *others])
+            raise Refusal(400, f"there is no filter or parameter {name!r}; use {known}")
+    if bool(query.get("tag")) != bool(query.get("tag_value")):
+        raise Refusal(400, "tag and tag_value go together")
 
 
 def is_filter(name: str) -> bool:

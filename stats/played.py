@@ -14,7 +14,7 @@ from ingest import sql, table
 from pricing.cost import ZERO
 from pricing.loading import price_book
 from stats.calls import KEY, facts_in
-from stats.query import ORDERS
+from stats.orders import ORDERS
 from stats.selection import Selection
 
 PAGE = 5000

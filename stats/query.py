@@ -11,7 +11,7 @@ from psycopg.sql import quote
 
 from analysis import periods
 from analysis.outcomes.kinds import UNREAD
-from analysis.totals import COST_PARTS, MEASURES, Totals
+from analysis.totals import MEASURES, Totals
 from ingest import labels, sql
 from ingest.values import EPOCH
 from pipeline.models import Fact, Progress
@@ -19,17 +19,13 @@ from pipeline.queue import END_OF_TIME
 from projects.models import Project
 from stats import dimensions
 from stats.dimensions import TAG, dimension
+from stats.orders import ORDERS
 from stats.selection import Selection
 
 # From its start, and up to its end.
 Span = tuple[datetime, datetime]
 # The totals of each group that has calls, by its values. A value that a call lacks is None.
 Groups = dict[tuple[Any, ...], Totals]
-
-# What groups can be ordered by, besides their own values: any measure, and these sums of measures.
-ORDERS = {name: f"coalesce({name}, 0)" for name in MEASURES}
-ORDERS["cost_usd"] = " + ".join(ORDERS[name] for name in COST_PARTS)
-ORDERS["savings_usd"] = f"{ORDERS['read_discount_usd']} - {ORDERS['write_premium_usd']}"
 
 decode_totals = msgspec.json.Decoder(Totals).decode
 
@@ -45,7 +41,7 @@ class Query:
     selection: Selection
     # Names from stats.dimensions, and intervals such as "day", whose value is their start.
     groups: tuple[str, ...] = ()
-    # Names from `groups` and ORDERS. A minus before one puts the largest first.
+    # Names from `groups` and stats.orders. A minus before one puts the largest first.
     order: tuple[str, ...] = ()
     # Fewer are quicker. The others come back as zero.
     measures: tuple[str, ...] = MEASURES
@@ -248,5 +244,10 @@ def order_by(query: Query) -> str:
             expression = f"key{query.groups.index(name)}"
         else:
             expression = f'key{query.groups.index(name)} COLLATE "C"'
-        terms.append(f"{expression} DESC NULLS LAST" if term.startswith("-") else f"{expression} NULLS FIRST")
+        if term.startswith("-"):
+            terms.append(f"{expression} DESC NULLS LAST")
+        elif name in query.groups:
+            terms.append(f"{expression} NULLS FIRST")
+        else:  # a group that has no hit rate is not the one with the lowest
+            terms.append(f"{expression} NULLS LAST")
     return f"ORDER BY {', '.join(terms)}" if terms else ""

@@ -1,6 +1,7 @@
 """The queries that several pages ask, with their answers in the shapes that they use."""
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -38,12 +39,16 @@ def summary(selection: Selection) -> Summary:
     return found
 
 
+def of_groups(query: Query) -> dict[tuple[Any, ...], Summary]:
+    found: dict[tuple[Any, ...], Summary] = defaultdict(Summary)
+    for (*values, outcome), totals in replace(query, groups=(*query.groups, "outcome")).run().items():
+        found[tuple(values)].add(outcome, totals)
+    return dict(found)
+
+
 def breakdown(selection: Selection, by: str) -> dict[Any, Summary]:
     """In the order of the values."""
-    found: dict[Any, Summary] = defaultdict(Summary)
-    for (value, outcome), totals in Query(selection, (by, "outcome")).run().items():
-        found[value].add(outcome, totals)
-    return dict(found)
+    return {value: found for (value,), found in of_groups(Query(selection, (by,))).items()}
 
 
 def series(selection: Selection, interval: Interval) -> dict[datetime, Summary]:

@@ -79,6 +79,12 @@ paths:
       responses:
         <<: *errors
         "200": {description: Oldest first., content: {application/json: {schema: {$ref: "#/components/schemas/Series"}}}}
+  /api/v1/query:
+    get:
+      summary: The figures for each group of calls, the rest, and the total.
+      responses:
+        <<: *errors
+        "200": {description: The first groups., content: {application/json: {schema: {$ref: "#/components/schemas/Groups"}}}}
   /api/v1/calls:
     get:
       summary: Calls with their cost and outcome.
@@ -207,6 +213,22 @@ components:
       type: object
       required: [pending, results]
       properties: {pending: *pending, results: {type: array, items: {$ref: "#/components/schemas/Interval"}}}
+    Group:
+      allOf: [{$ref: "#/components/schemas/Figures"}]
+      required: [group]
+      properties: {group: {type: object, additionalProperties: *text, description: "Its value for each name in group_by, or null."}}
+    Rest:
+      allOf: [{$ref: "#/components/schemas/Figures"}]
+      properties: {groups: {<<: *count, description: How many groups it adds up.}}
+    Groups:
+      description: The results and the rest add up to the total exactly.
+      type: object
+      required: [pending, results, rest, total]
+      properties:
+        pending: *pending
+        results: {type: array, items: {$ref: "#/components/schemas/Group"}}
+        rest: {$ref: "#/components/schemas/Rest"}
+        total: {$ref: "#/components/schemas/Figures"}
     Call:
       description: Dollars are null if it is unpriced, and the outcome is null while it is pending.
       type: object

@@ -19,6 +19,8 @@ from analysis.replay.results import Replay
 from dashboard import parameters, serializers
 from dashboard.advisor import serializers as advisor_serializers
 from dashboard.api.reference import DocumentedApi
+from dashboard.explore import serializers as explore_serializers
+from dashboard.explore.question import MOST_ROWS, Question
 from dashboard.export import records_file
 from dashboard.reports.files import as_file
 from dashboard.scope import end_at_present
@@ -32,6 +34,7 @@ from stats.calls import explain, newest, pages
 from stats.selection import Selection
 
 MOST_CALLS = 10_000
+DEFAULT_ROWS = 100
 Interval = Literal["hour", "day", "month"]
 
 
@@ -58,9 +61,16 @@ class Filters(Schema):
     agent: str | None = None
     tag: str | None = Field(None, description="A tag's key; goes with tag_value. For several tags, use tag.NAME=VALUE.")
     tag_value: str | None = None
+    without: str | None = Field(None, description="A filter's name, for the calls that have no value for it.")
 
     def select(self, request: Any) -> Selection:
         return parameters.selection(request.auth, request.GET)
+
+
+class ListFilters(Filters):
+    outcome: str | None = Field(None, description="An outcome, `lost` for any miss, or `unread`.")
+    prompt_size: str | None = Field(None, description="A range of tokens, such as 100k-200k.")
+    conversation: str | None = None
 
 
 @api.exception_handler(Refusal)
@@ -101,14 +111,27 @@ def series(request: HttpRequest, filters: Query[Filters], interval: Interval = "
     }
 
 
+@api.get("/query")
+def query(
+    request: HttpRequest,
+    filters: Query[ListFilters],
+    group_by: Annotated[str, Query(description="Up to three groups, with commas.", example="user,tag.team")] = "",
+    order: Annotated[str, Query(description="Figures or groups. A minus puts the largest first.")] = "",
+    limit: Annotated[int, Query(description=f"From 1 to {MOST_ROWS:,}.")] = DEFAULT_ROWS,
+    offset: Annotated[int, Query(description="Groups to skip. They are in `rest`.")] = 0,
+) -> dict[str, Any]:
+    parameters.refuse_unknown(request.GET, *parameters.LIST_FILTERS, "group_by", "order", "limit", "offset")
+    question = Question.read(filters.select(request), request.GET, DEFAULT_ROWS)
+    pending = jobs.is_pending(question.selection.project)
+    return {"pending": pending, **explore_serializers.as_json(question, question.answer())}
+
+
 @api.get("/calls")
 def calls(
     request: HttpRequest,
-    filters: Query[Filters],
+    filters: Query[ListFilters],
     limit: Annotated[int, Query(description=f"From 1 to {MOST_CALLS:,}.")] = 1000,
     cursor: Annotated[str | None, Query(description="The `next` of an earlier answer.")] = None,
-    outcome: Annotated[str | None, Query(description="An outcome, `lost` for any miss, or `unread`.")] = None,
-    conversation: str | None = None,
 ) -> dict[str, Any]:
     if not 1 <= limit <= MOST_CALLS:
         raise Refusal(400, f"limit must be from 1 to {MOST_CALLS:,}")

@@ -1,0 +1,135 @@
+"""Explore's table: the first groups, the rest and the total, with a link on every name and number."""
+
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from analysis.totals import Summary
+from dashboard.explore import groups
+from dashboard.explore.figures import FIGURES, Figure
+from dashboard.explore.view import View
+from dashboard.templatetags.figures import NOTHING, exact, percent, places, usd, whole
+from stats.ranking import Ranking
+
+USUAL_COLUMNS = ("calls", "hit_rate", "cost_usd", "savings_usd", "lost_usd")
+
+
+class Heading(NamedTuple):
+    text: str
+    # What `order` becomes at a click, and how the table is sorted by it now, as aria-sort says it.
+    order: str
+    sorted: str | None
+    is_extra: bool = False
+
+
+class Name(NamedTuple):
+    text: str
+    url: str
+    is_a_value: bool
+    user_url: str | None
+
+
+class Cell(NamedTuple):
+    text: str
+    # Empty where the text is a word in place of a number.
+    full: str
+    url: str | None
+    is_extra: bool
+
+
+class Row(NamedTuple):
+    names: list[Name]
+    cells: list[Cell]
+    url: str
+
+
+class Table(NamedTuple):
+    name_headings: list[Heading]
+    headings: list[Heading]
+    rows: list[Row]
+    groups_in_rest: int
+    rest: list[Cell]
+    total: list[Cell]
+
+
+class Column(NamedTuple):
+    name: str
+    figure: Figure
+    decimals: int
+    # A phone has no room for it.
+    is_extra: bool
+
+    def cell(self, summary: Summary, url: str | None) -> Cell:
+        value = self.figure.of(summary)
+        if word := word_for(self.figure, summary):
+            return Cell(word, "", url, self.is_extra)
+        if value is None:
+            return Cell(NOTHING, "", url, self.is_extra)
+        if self.figure.unit == "usd":
+            return Cell(usd(value, self.decimals), exact(round(Decimal(value), 15)), url, self.is_extra)
+        text = percent(float(value)) if self.figure.unit == "share" else whole(int(value))
+        return Cell(text, text, url, self.is_extra)
+
+
+def word_for(figure: Figure, summary: Summary) -> str | None:
+    """Where a zero would not be the truth."""
+    total = summary.total
+    if figure.unit == "usd" and total.is_unpriced:
+        return "unpriced"
+    if figure.source == "savings_usd" and total.no_read_rate_calls and not total.savings_usd:
+        return "no rate"
+    if figure.source in ("lost_usd", "misses") and summary.cannot_tell and not summary.misses:
+        return "cannot tell"
+    return None
+
+
+def columns_of(view: View, ranking: Ranking) -> list[Column]:
+    names = list(USUAL_COLUMNS)
+    for name in (view.figure_name, view.question.order[0].removeprefix("-")):
+        if name in FIGURES and name not in names and name not in view.question.groups:
+            names.append(name)
+    columns = []
+    for name in names:
+        figure = FIGURES[name]
+        amounts = [figure.of(summary) for summary in ranking.groups.values()]
+        is_extra = figure.unit != "usd" and name != view.figure_name
+        columns.append(Column(name, figure, places(amounts), is_extra))
+    return columns
+
+
+def heading(view: View, name: str, text: str, first_click: str, is_extra: bool = False) -> Heading:
+    current = view.question.order[0]
+    if current == name:
+        return Heading(text, f"-{name}", "ascending", is_extra)
+    if current == f"-{name}":
+        return Heading(text, name, "descending", is_extra)
+    return Heading(text, first_click, None, is_extra)
+
+
+def row(view: View, columns: list[Column], values: dict[str, Any], summary: Summary) -> Row:
+    names = []
+    for name, value in values.items():
+        text = groups.shown(name, value, view.question.selection)
+        user_url = None
+        if name == "user" and value is not None:
+            user_url = view.scope.url("user", user=value)
+        names.append(Name(text, view.narrowed_url({name: value}), value is not None, user_url))
+    return Row(names, cells(view, columns, values, summary), view.narrowed_url(values))
+
+
+def cells(view: View, columns: list[Column], values: dict[str, Any], summary: Summary) -> list[Cell]:
+    return [column.cell(summary, view.calls_url(values, column.figure)) for column in columns]
+
+
+def table_of(view: View, ranking: Ranking) -> Table:
+    names, columns = view.question.groups, columns_of(view, ranking)
+    rows = []
+    for values, summary in ranking.groups.items() if names else ():
+        rows.append(row(view, columns, dict(zip(names, values, strict=True)), summary))
+    return Table(
+        name_headings=[heading(view, name, groups.title(name), name) for name in names],
+        headings=[heading(view, each.name, each.figure.label, f"-{each.name}", each.is_extra) for each in columns],
+        rows=rows,
+        groups_in_rest=ranking.groups_in_rest,
+        rest=[column.cell(ranking.rest, None) for column in columns],
+        total=cells(view, columns, {}, ranking.total),
+    )
