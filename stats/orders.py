@@ -1,26 +1,46 @@
 """What groups can be ordered by, besides their own values, and the SQL for each."""
 
-import re
 from collections.abc import Iterable
 
+from analysis.outcomes.kinds import LOST
 from analysis.totals import COST_PARTS, MEASURES
+from stats.dimensions import is_one_of
 
-ORDERS = {name: f"coalesce({name}, 0)" for name in MEASURES}
-ORDERS["cost_usd"] = " + ".join(ORDERS[name] for name in COST_PARTS)
-ORDERS["savings_usd"] = f"{ORDERS['read_discount_usd']} - {ORDERS['write_premium_usd']}"
-ORDERS["uncached_cost_usd"] = f"{ORDERS['cost_usd']} + {ORDERS['savings_usd']}"
-ORDERS["cost_per_call_usd"] = f"({ORDERS['cost_usd']}) / calls"
-ORDERS["prompt"] = f"{ORDERS['fresh']} + {ORDERS['read']} + {ORDERS['write']}"
-ORDERS["hit_rate"] = f"{ORDERS['read']}::float8 / nullif({ORDERS['prompt']}, 0)"
-ORDERS["call_hit_rate"] = f"{ORDERS['reading_calls']}::float8 / calls"
-# Only stats.ranking has this column, since it is a count of some outcomes and not a measure.
 MISSES = "misses"
-ORDERS[MISSES] = f"coalesce({MISSES}, 0)"
 
 
-def measures_for(names: Iterable[str]) -> tuple[str, ...]:
-    """Those that these orders are worked out from. A count of calls is always among them."""
-    words = {"calls"}
+def added(*measures: str) -> str:
+    return " + ".join(f"coalesce({name}, 0)" for name in measures)
+
+
+# Figures that add up, as worked out from one row. A ranking adds up one of these in place of its several measures.
+DERIVED = {
+    "cost_usd": added(*COST_PARTS),
+    "savings_usd": f"{added('read_discount_usd')} - {added('write_premium_usd')}",
+    "uncached_cost_usd": f"{added(*COST_PARTS, 'read_discount_usd')} - {added('write_premium_usd')}",
+    "prompt": added("fresh", "read", "write"),
+    MISSES: f"CASE WHEN {is_one_of('outcome', map(str, LOST))} THEN calls END",
+}
+RATIOS = {
+    "hit_rate": ("read", "prompt"),
+    "call_hit_rate": ("reading_calls", "calls"),
+    "cost_per_call_usd": ("cost_usd", "calls"),
+}
+
+
+def order_sql(name: str, columns: tuple[str, ...]) -> str:
+    """For groups that have the sums `columns`."""
+    if name in RATIOS:
+        part, whole = (order_sql(term, columns) for term in RATIOS[name])
+        return f"({part})::numeric / nullif({whole}, 0)"
+    if name in columns or name in MEASURES:
+        return added(name)
+    return DERIVED[name]
+
+
+def sums_needed(names: Iterable[str]) -> tuple[str, ...]:
+    """To order by these figures."""
+    needed = ["calls"]
     for name in names:
-        words.update(re.findall(r"\w+", ORDERS[name]))
-    return tuple(measure for measure in MEASURES if measure in words)
+        needed += RATIOS.get(name, [name])
+    return tuple(dict.fromkeys(needed))

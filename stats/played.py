@@ -14,7 +14,7 @@ from ingest import sql, table
 from pricing.cost import ZERO
 from pricing.loading import price_book
 from stats.calls import KEY, facts_in
-from stats.orders import ORDERS
+from stats.orders import DERIVED
 from stats.selection import Selection
 
 PAGE = 5000
@@ -36,8 +36,8 @@ def pages(selection: Selection, one_in: int = 1) -> Iterator[list[Played]]:
         facts = facts.filter(RawSQL(f"{UNIT.format(one_in)} = 0", [], BooleanField()))
         part = f"{UNIT.format(one_in * GROUPS)} / {one_in}"
     rest = facts = facts.annotate(
-        cost=RawSQL(ORDERS["cost_usd"], [], DecimalField()),
-        savings=RawSQL(ORDERS["savings_usd"], [], DecimalField()),
+        cost=RawSQL(DERIVED["cost_usd"], [], DecimalField()),
+        savings=RawSQL(DERIVED["savings_usd"], [], DecimalField()),
         part=RawSQL(part, [], BigIntegerField()),
     )
     while rows := sql.fetch_rows(rest, [*KEY, *VERDICT, "cost", "savings", "part"], PAGE):

@@ -19,7 +19,7 @@ from pipeline.queue import END_OF_TIME
 from projects.models import Project
 from stats import dimensions
 from stats.dimensions import TAG, dimension
-from stats.orders import ORDERS
+from stats.orders import DERIVED, order_sql
 from stats.selection import Selection
 
 # From its start, and up to its end.
@@ -84,7 +84,7 @@ def select_groups(query: Query, use_rollup: bool) -> str | None:
     parts = []
     if from_rollup:
         conditions = where(query.selection, from_rollup, dimensions.conditions_on_rollup(query.selection))
-        parts.append(f"SELECT {columns(keys, query.measures)} FROM analysis_rollup WHERE {conditions}")
+        parts.append(f"SELECT {columns(keys, of_a_row(query.measures))} FROM analysis_rollup WHERE {conditions}")
     if from_facts:
         parts.append(select_facts(query, keys, from_facts))
     return f"""
@@ -178,13 +178,15 @@ def select_facts(query: Query, keys: dict[str, str], spans: list[Span]) -> str:
         if name in periods.STEPS or not dimension(name).in_label:
             own[key] = expression
     if own == keys:
-        return f"SELECT {columns(keys, query.measures)} FROM analysis_fact WHERE {conditions}"
-    # Facts are added up before their labels are looked up, because far fewer rows are left then.
+        return f"SELECT {columns(keys, of_a_row(query.measures))} FROM analysis_fact WHERE {conditions}"
+    rows = f"SELECT label_id, {columns(own, of_a_row(query.measures))} FROM analysis_fact WHERE {conditions}"
+    if "user" not in query.groups:
+        # Facts are added up before their labels are looked up, because far fewer rows are left then.
+        by_label = ", ".join(["label_id", *own])
+        rows = f"SELECT {by_label}, {', '.join(sums(query.measures))} FROM ({rows}) facts GROUP BY {by_label}"
     return f"""
-        SELECT {columns(keys | {key: key for key in own}, query.measures)} FROM (
-            SELECT label_id, {columns(own, sums(query.measures))} FROM analysis_fact WHERE {conditions}
-            GROUP BY {", ".join(["label_id", *own])}
-        ) row, {labels.JOIN.format(project_id=query.selection.project.pk)}
+        SELECT {columns(keys | {key: key for key in own}, query.measures)}
+        FROM ({rows}) row, {labels.JOIN.format(project_id=query.selection.project.pk)}
     """
 
 
@@ -213,6 +215,10 @@ def key_sql(name: str, edges: dict[str, list[datetime]]) -> str:
     return f"({array})[width_bucket(started_at, {array})]"
 
 
+def of_a_row(measures: tuple[str, ...]) -> list[str]:
+    return [f"{DERIVED[name]} AS {name}" if name in DERIVED else name for name in measures]
+
+
 def sums(measures: tuple[str, ...]) -> list[str]:
     return [f"sum({name})::{'numeric' if name.endswith('_usd') else 'bigint'} AS {name}" for name in measures]
 
@@ -239,7 +245,7 @@ def order_by(query: Query) -> str:
     for term in (*query.order, *query.groups):
         name = term.removeprefix("-")
         if name not in query.groups:
-            expression = ORDERS[name]
+            expression = order_sql(name, query.measures)
         elif name in periods.STEPS or not dimension(name).is_text:
             expression = f"key{query.groups.index(name)}"
         else:

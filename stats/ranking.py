@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 from django.db import connection, transaction
 
 from analysis import periods, prompt_sizes
-from analysis.outcomes.kinds import ANY_MISS
 from analysis.totals import Summary
 from ingest import sql
-from stats import dimensions, summaries
-from stats.orders import MISSES, measures_for
-from stats.query import Query, key_names, order_by, select_groups, sums
+from stats import summaries
+from stats.orders import sums_needed
+from stats.query import Query, key_names, order_by, select_groups
 from stats.selection import MISSING, Selection
 
 Values = tuple[Any, ...]
@@ -56,7 +55,9 @@ def one_snapshot() -> Iterator[None]:
 
 def leaders(query: Query, count: int, skip: int = 0) -> tuple[list[Values], int]:
     """The values of the first groups, and how many groups there are."""
-    groups = select_for_ranking(query)
+    figures = [term.removeprefix("-") for term in query.order]
+    query = replace(query, measures=sums_needed(name for name in figures if name not in query.groups))
+    groups = select_groups(query, use_rollup=True)
     if groups is None:
         return [], 0
     wanted = ", ".join([*key_names(query), "count(*) OVER ()"])
@@ -65,24 +66,6 @@ def leaders(query: Query, count: int, skip: int = 0) -> tuple[list[Values], int]
         return [row[:-1] for row in rows], rows[0][-1]
     [(all_groups,)] = sql.fetch(f"SELECT count(*) FROM ({groups}) groups")
     return [], all_groups
-
-
-def select_for_ranking(query: Query) -> str | None:
-    ordered_by = {term.removeprefix("-") for term in query.order}.difference(query.groups)
-    lean = replace(query, measures=measures_for(ordered_by))
-    if MISSES not in ordered_by:
-        return select_groups(lean, use_rollup=True)
-    by_outcome = replace(lean, groups=(*query.groups, "outcome"))
-    parts = select_groups(by_outcome, use_rollup=True)
-    if parts is None:
-        return None
-    *keys, outcome = key_names(by_outcome)
-    misses = f"sum(calls) FILTER (WHERE {dimensions.condition('outcome', (ANY_MISS,))}) AS {MISSES}"
-    return f"""
-        SELECT {", ".join([*keys, misses, *sums(lean.measures)])}
-        FROM (SELECT *, {outcome} AS outcome FROM ({parts}) parts) parts
-        GROUP BY {", ".join(keys) or "()"} HAVING count(*) > 0
-    """
 
 
 def summaries_of(query: Query, wanted: list[Values]) -> dict[Values, Summary]:
