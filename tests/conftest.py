@@ -1,3 +1,4 @@
+import gc
 import shutil
 import tempfile
 from contextlib import ExitStack
@@ -9,14 +10,46 @@ from hypothesis import HealthCheck, settings
 from cachemeter import paths
 from cachemeter.launcher.postgres import Postgres
 from projects.models import Project, User
+from tests.support import clusters
 from tests.support.api import Api
 from tests.support.browser import Browser
-from tests.support.servers import Server
+from tests.support.servers import SharedServer
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[*HealthCheck]
 )
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    # As in the product. By default the collector would scan every imported SDK again and again.
+    gc.set_threshold(50_000)
+
+
+def group_of(item):
+    """One process runs all the tests of a group, so that a run starts two shared servers and one browser."""
+    if "browser" in item.fixturenames:
+        return "browser"
+    if "server" in item.fixturenames:
+        return "server"
+    return item.nodeid.partition("::")[0]
+
+
+def turn_of(item):
+    """The longest groups begin first, so that the processes end together."""
+    return group_of(item) not in ("browser", "server"), item.path.parent.name != "cachemeter"
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("loadgroup", default=False):
+        for item in items:
+            item.add_marker(pytest.mark.xdist_group(group_of(item)))
+        items.sort(key=turn_of)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_unconfigure():
@@ -25,7 +58,21 @@ def pytest_unconfigure():
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings():
+def migrated_cluster(scratch, tmp_path_factory, worker_id):
+    own_folder = tmp_path_factory.getbasetemp()
+    folder_of_run = own_folder if worker_id == "master" else own_folder.parent
+    return clusters.create_once(folder_of_run / "cluster", scratch)
+
+
+@pytest.fixture(scope="session")
+def migrated_home(scratch, migrated_cluster):
+    """Makes a data directory for a server whose first start is not what is tested."""
+    return lambda name, durable=False: clusters.copy_into(scratch / name, migrated_cluster, durable)
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(migrated_cluster):
+    clusters.copy_into(paths.data_dir(), migrated_cluster)
     with Postgres().in_use():
         yield
 
@@ -59,9 +106,9 @@ def scratch():
 
 
 @pytest.fixture(scope="session")
-def server(scratch):
+def server(migrated_home):
     """`cachemeter serve`, with its own PostgreSQL, worker and beat."""
-    with Server(scratch / "shared server") as running:
+    with SharedServer(migrated_home("shared server")) as running:
         yield running
 
 

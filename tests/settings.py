@@ -9,4 +9,6 @@ os.environ["CACHEMETER_DATA_DIR"] = tempfile.mkdtemp(prefix="cachemeter-tests-",
 
 from cachemeter.settings import *  # noqa: E402, F403
 
+# The cluster is a copy of one that has been migrated.
+DATABASES["default"]["TEST"] = {"TEMPLATE": "postgres"}  # noqa: F405
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -8,12 +8,12 @@ import psutil
 import pytest
 
 from tests.support.load import under_load
-from tests.support.servers import Server, eventually
+from tests.support.servers import Server, SharedServer, eventually
 
 
 @pytest.fixture(scope="module")
-def fragile(scratch):
-    with Server(scratch / "faults") as running:
+def fragile(migrated_home):
+    with SharedServer(migrated_home("faults", durable=True)) as running:
         yield running
 
 
@@ -58,9 +58,13 @@ def small_disk(folder):
         subprocess.run(["umount", "--lazy", folder], check=True)
 
 
-def test_the_disk_fills_up(scratch):
+def test_the_disk_fills_up(scratch, migrated_home):
     home = scratch / "full"
-    with small_disk(home), Server(home) as server, under_load(server, server.key("full")) as load:
+    with (
+        small_disk(home),
+        Server(migrated_home("full", durable=True)) as server,
+        under_load(server, server.key("full")) as load,
+    ):
         with (home / "filler").open("wb", buffering=0) as filler, pytest.raises(OSError, match="No space"):
             while True:
                 os.write(filler.fileno(), bytes(1 << 16))

@@ -23,7 +23,7 @@ from tests.support.traffic import tangled_records
 ROOT = Path(__file__).parents[2]
 
 
-def test_backup_and_restore(server, scratch):
+def test_backup_and_restore(server, scratch, migrated_home):
     key, saved = server.key("backed up"), scratch / "a backup"
     server.post(key, [record(n * 400, write=9000, id=f"call-{n}", conversation="c") for n in range(3)])
     before = server.get(key), server.get(key, "calls")
@@ -31,7 +31,7 @@ def test_backup_and_restore(server, scratch):
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
     assert "Stop it first" in server.run("restore", saved, "--replace").stderr
 
-    other = Server(scratch / "restored")
+    other = Server(migrated_home("restored"))
     told = [other.run("key", "create", "already here").stderr for _ in range(2)]
     assert told == ["Created the project 'already here'.\n", ""]
     (cut_short := scratch / "cut short").write_bytes(saved.read_bytes()[:-2000])

@@ -61,7 +61,8 @@ def test_the_wheel_serves_the_demo_outside_the_checkout(scratch):
         [uv, "--quiet", "pip", "install", "--python", home, "-c", "locked.txt", wheel], cwd=scratch, check=True
     )
 
-    with Server(scratch / "wheel", "--demo", program=[home / "bin/cachemeter"]) as server:
+    # Without cached bytecode, each of its processes would compile every dependency again.
+    with Server(scratch / "wheel", "--demo", program=[home / "bin/cachemeter"], PYTHONDONTWRITEBYTECODE="") as server:
         assert "Create the first account" in server.http.get(server.welcome_url).text
         for path in ("dashboard/pages.css", "plotly/plotly.min.js", "django_htmx/htmx-2.min.js"):
             assert server.http.get(f"/static/{path}").status_code == 200

@@ -71,13 +71,13 @@ print(Delivery.objects.exclude(sent_at=None).count(), Delivery.objects.count())
 """
 
 
-def test_one_delivery_with_two_workers_and_a_restart(scratch):
+def test_one_delivery_with_two_workers_and_a_restart(migrated_home):
     inbox, hooks, port = Inbox(), [], free_port()
     smtp = Controller(inbox, hostname="127.0.0.1", port=port)
     smtp.start()
     environment = {"CACHEMETER_EMAIL_URL": f"smtp://127.0.0.1:{port}", "CACHEMETER_ALLOW_PRIVATE_DESTINATIONS": "true"}
     ended = datetime.now(UTC).replace(day=1) - timedelta(days=40)
-    with mock_provider({}, hooks) as hook, Server(scratch / "mail", **environment) as server:
+    with mock_provider({}, hooks) as hook, Server(migrated_home("mail"), **environment) as server:
         second = server.spawn("worker")
         try:
             key = server.key("shop\nfront")

@@ -5,6 +5,7 @@ import re
 from contextlib import contextmanager
 from secrets import token_hex
 
+from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.servers import need
@@ -15,6 +16,21 @@ COPY_SESSION = """
     INSERT INTO django_session (session_key, session_data, expire_date)
     SELECT %s, session_data, expire_date FROM django_session WHERE session_key = %s
 """
+# Rules of less impact are not run at all: some of them are the slowest.
+SERIOUS_VIOLATIONS = """async () => {
+    const lesser = axe._audit.rules.filter((rule) => ["minor", "moderate"].includes(rule.impact));
+    const rules = Object.fromEntries(lesser.map((rule) => [rule.id, { enabled: false }]));
+    const { violations } = await axe.run({ rules, resultTypes: ["violations"] });
+    const serious = violations.filter((found) => ["serious", "critical"].includes(found.impact));
+    return serious.map((found) => [found.id, found.nodes[0].html]);
+}"""
+
+
+def serious_violations(page):
+    """What axe finds on the page as it now looks: each rule's id, with the first element that breaks it."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT + ";null")
+    return page.evaluate(SERIOUS_VIOLATIONS)
 
 
 class Browser:

@@ -19,6 +19,8 @@ import pytest
 from django.db import connection
 
 CACHEMETER = (sys.executable, "-P", "-m", "cachemeter")
+# How long a mock server takes to notice that it should stop.
+POLL_SECONDS = 0.02
 
 
 def need(*names):
@@ -34,10 +36,11 @@ def free_port():
 
 
 def eventually(condition, seconds=90):
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.005
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.1)
+        time.sleep(pause)
+        pause = min(pause * 2, 0.25)  # asking often would take the processor from the work that is waited for
     return result
 
 
@@ -121,6 +124,37 @@ class Server:
         return eventually(settled)
 
 
+ISSUE_KEYS = """
+import json, sys
+from projects.models import ApiKey, Project
+for line in sys.stdin:
+    print(ApiKey.issue(Project.named(json.loads(line)), "all"), flush=True)
+"""
+
+
+class SharedServer(Server):
+    """For many tests. One process issues all their keys, since each `key create` would load Django again."""
+
+    def __enter__(self):
+        command = [*self.program, "manage", "shell", "-v0", "-c", ISSUE_KEYS]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        super().__enter__()
+        self.issuer = subprocess.Popen(command, env=self.environment, cwd="/", text=True, **pipes)
+        return self
+
+    def __exit__(self, *_):
+        try:
+            self.issuer.communicate(timeout=60)
+        finally:
+            super().__exit__()
+
+    def key(self, project):
+        print(json.dumps(project), file=self.issuer.stdin, flush=True)
+        key = self.issuer.stdout.readline().strip()
+        assert key, "the process that issues keys has ended"
+        return key
+
+
 @contextmanager
 def mock_provider(answer, received=None):
     """Answers every request with `answer`, as JSON, and adds its body to `received`. Yields its URL."""
@@ -143,7 +177,7 @@ def mock_provider(answer, received=None):
             pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as http:
-        threading.Thread(target=http.serve_forever, daemon=True).start()
+        threading.Thread(target=http.serve_forever, args=[POLL_SECONDS], daemon=True).start()
         try:
             yield f"http://127.0.0.1:{http.server_port}"
         finally:
