@@ -9,7 +9,7 @@ from analysis.advice.advisor import Advice
 from analysis.advice.calculator import Workload
 from analysis.replay.results import KEEP_WARM, LONG, NONE, SHORT, AppReplay
 from dashboard.charts.figure import DOLLARS, Figure, colour, figure, label, line, upright
-from dashboard.templatetags.figures import usd
+from dashboard.templatetags.figures import places, usd
 
 MESSAGE_STEPS = 40
 MOST_APPS = 8
@@ -40,12 +40,13 @@ def waterfall(advice: Advice, savings: list[tuple[str, Decimal]]) -> Figure:
         "totals": {"marker": {"color": colour("fresh")}},
     }
     widest = float(max(amount for _, _, amount in rows))
-    xaxis = {**DOLLARS, "showgrid": True, "range": [0, widest * 1.02]}
+    xaxis = {**DOLLARS, "showgrid": True, "tickangle": 0, "nticks": 3, "range": [0, widest * 1.02]}
     # Beside the bars, amounts would run into the names on a phone.
     names = []
+    decimals = places(amount for _, _, amount in rows)
     for name, _, amount in rows:
         title, _, where = name.partition("\n")
-        names.append(f"{title}\n{usd(amount)} {where}")
+        names.append(f"{title}\n{usd(amount, decimals)} {where}")
     yaxis = named_rows(names)
     return figure([trace], xaxis=xaxis, yaxis=yaxis, showlegend=False, hovermode="closest")
 
@@ -53,9 +54,8 @@ def waterfall(advice: Advice, savings: list[tuple[str, Decimal]]) -> Figure:
 def named_rows(names: list[str]) -> dict[str, Any]:
     """An axis for rows numbered from the top. Two may have one name, and each line of a name is kept short."""
     texts = ["<br>".join(label(Truncator(line).chars(LONGEST_NAME)) for line in name.splitlines()) for name in names]
-    places = list(range(len(names)))
     return {
-        "tickvals": places,
+        "tickvals": list(range(len(names))),
         "ticktext": texts,
         "range": [len(names) - 0.5, -0.5],
         "showgrid": False,

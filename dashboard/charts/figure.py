@@ -4,18 +4,24 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from analysis import periods
+from analysis.periods import Interval
 from analysis.totals import Summary
+from dashboard.charts.time_axis import TimeAxis, time_axis
+from dashboard.parameters import CHOICE_FILTERS
 from dashboard.scope import Scope
+from dashboard.templatetags.figures import MOST_PLACES, usd
 
 Figure = dict[str, Any]
-DOLLARS = {"tickprefix": "$", "tickformat": ",~r", "rangemode": "tozero"}
-DOLLAR_HOVER = "$%{y:,.2f}"
-DATE_FORMATS = {"hour": "%e %b, %H:%M", "day": "%a %e %b %Y", "month": "%B %Y"}
-FEW = 4
-TICK_FORMATS = {"hour": "%H:%M<br>%e %b", "day": "%e %b", "month": "%b %Y"}
+# Ticks have cents, or as many more decimals as the step between them needs.
+TICK_STOPS = [{"dtickrange": [0.9 / 10**n, 0.9], "value": f"$,.{n}f"} for n in range(2, MOST_PLACES + 1)]
+DOLLAR_FORMAT = "$,~r"
+DOLLARS = {"tickformat": DOLLAR_FORMAT, "tickformatstops": TICK_STOPS, "rangemode": "tozero"}
+# In a hovertemplate, the point's amount as the rest of the page would show it. `figure` supplies the text.
+DOLLAR_HOVER = "%{text}"
 
 
 def colour(name: str) -> str:
@@ -28,7 +34,20 @@ def label(text: str) -> str:
 
 
 def figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
-    return {"data": traces, "layout": {"barmode": "relative", **layout}}
+    return {"data": [with_amounts(trace) for trace in traces], "layout": {"barmode": "relative", **layout}}
+
+
+def with_amounts(trace: dict[str, Any]) -> dict[str, Any]:
+    """Plotly's own formats have fixed decimals, which would show a small amount as $0.00."""
+    if "text" in trace or DOLLAR_HOVER not in trace.get("hovertemplate", ""):
+        return trace
+    if "z" in trace:
+        return trace | {"text": [list(map(usd, row)) for row in trace["z"]]}
+    amounts = trace["x" if trace.get("orientation") == "h" else "y"]
+    trace = trace | {"text": [usd(amount) for amount in amounts]}
+    if trace.get("type") in ("bar", "waterfall"):
+        trace["textposition"] = "none"
+    return trace
 
 
 def bars(name: str, shade: str, x: list[Any], y: list[Any], **more: Any) -> dict[str, Any]:
@@ -51,35 +70,50 @@ class Timeline:
 
     scope: Scope
     series: dict[datetime, Summary]
+    # None for the one that suits the range.
+    interval: Interval | None = None
+
+    @cached_property
+    def step(self) -> Interval:
+        return self.interval or self.scope.interval
 
     @cached_property
     def starts(self) -> list[datetime]:
-        return list(periods.starts(*self.scope.span, self.scope.interval, self.scope.selection.zone))
+        return list(periods.starts(*self.scope.span, self.step, self.scope.selection.zone))
 
     @cached_property
+    def edges(self) -> list[str]:
+        """For addresses: each interval's start, then the last one's end. None is outside the range."""
+        if not self.starts:
+            return []
+        selection = self.scope.selection
+        edges = [*self.starts, periods.following(self.starts[-1], self.step, selection.zone)]
+        if selection.start:
+            edges[0] = max(edges[0], selection.start)
+        if selection.end:
+            edges[-1] = min(edges[-1], selection.end)
+        return [edge.astimezone(selection.zone).isoformat() for edge in edges]
+
+    @cached_property
+    def axis(self) -> TimeAxis:
+        return time_axis([start.astimezone(self.scope.selection.zone) for start in self.starts], self.step)
+
+    @property
     def x(self) -> list[str]:
-        return [f"{start.astimezone(self.scope.selection.zone):%Y-%m-%d %H:%M}" for start in self.starts]
+        return self.axis.x
 
     def y(self, value: Callable[[Summary], Decimal | float | None]) -> list[float | None]:
         values = (value(self.series[start]) if start in self.series else None for start in self.starts)
         return [None if found is None else float(found) for found in values]
 
-    def links(self, **filters: str) -> list[str]:
+    def links(self, **filters: Any) -> list[str]:
         """To the calls behind each point."""
-        interval, zone = self.scope.interval, self.scope.selection.zone
-        links = []
-        for start in self.starts:
-            during = {"from": start.isoformat(), "to": periods.following(start, interval, zone).isoformat()}
-            links.append(self.scope.url("calls", **during, **filters))
-        return links
+        # These narrow a selection without being part of every page's address.
+        chosen = self.scope.selection.filters
+        changes = {name: chosen[name] for name in CHOICE_FILTERS if name in chosen} | filters
+        return [self.scope.url("calls", **changes, **{"from": start, "to": end}) for start, end in pairwise(self.edges)]
 
     def figure(self, traces: list[dict[str, Any]], yaxis: dict[str, Any], **layout: Any) -> Figure:
-        interval = self.scope.interval
-        xaxis: dict[str, Any]
-        if len(self.x) > FEW:
-            xaxis = {"type": "date", "hoverformat": DATE_FORMATS[interval], "tickformat": TICK_FORMATS[interval]}
-        else:  # a date axis would tick in milliseconds
-            zone = self.scope.selection.zone
-            names = [start.astimezone(zone).strftime(DATE_FORMATS[interval]) for start in self.starts]
-            xaxis = {"type": "category", "tickvals": self.x, "ticktext": names, "range": [-2, len(self.x) + 1]}
-        return figure(traces, xaxis=xaxis, yaxis=yaxis, **layout)
+        """With what the page needs to turn a drag into a range."""
+        drawn = figure(traces, xaxis=self.axis.layout, yaxis=yaxis, **layout)
+        return drawn | {"intervals": {"x": self.x, "edges": self.edges}}

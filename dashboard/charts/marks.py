@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from analysis import periods
+from analysis.periods import Interval
 from dashboard.alerts.watch import title
 from dashboard.charts.figure import Figure, Timeline, colour, label
 from dashboard.models import Alert
@@ -15,9 +16,11 @@ from stats.selection import Selection
 
 MOST_LINES = 6
 MOST_ALERTS = 100
+# By app and release.
+Beginnings = dict[tuple[str, str], datetime]
 
 
-def releases(scope: Scope) -> list[tuple[datetime, str]]:
+def releases(scope: Scope, interval: Interval) -> list[tuple[datetime, str]]:
     selection = scope.selection
     apps = selection.filters.get("app")
     first_days = {}
@@ -27,23 +30,23 @@ def releases(scope: Scope) -> list[tuple[datetime, str]]:
         if app in seen and (not apps or app in apps):
             first_days[app, release] = day
         seen.add(app)
-    if scope.interval == "hour":
-        first_days |= first_hours(scope, first_days)
+    if interval in ("bucket", "hour"):
+        first_days |= first_intervals(scope, interval, first_days)
     return [(moment, f"{app} {release}") for (app, release), moment in first_days.items()]
 
 
-def first_hours(scope: Scope, first_days: dict[tuple[str, str], datetime]) -> dict[tuple[str, str], datetime]:
+def first_intervals(scope: Scope, interval: Interval, first_days: Beginnings) -> Beginnings:
     """Of the releases that may have begun inside the chart, in one query however many they are."""
     start, end = scope.span
     recent = {key: day for key, day in first_days.items() if start - DAY <= day < end}
     if not recent:
         return {}
     selection = scope.selection.where("release").between(min(recent.values()), end + DAY)
-    hours: dict[tuple[str, str], datetime] = {}
-    for hour, app, release in Query(selection, ("hour", "app", "release"), measures=("calls",)).run():
+    found: Beginnings = {}
+    for moment, app, release in Query(selection, (interval, "app", "release"), measures=("calls",)).run():
         if (app, release) in recent:
-            hours.setdefault((app, release), hour)
-    return hours
+            found.setdefault((app, release), moment)
+    return found
 
 
 def alerts(selection: Selection) -> list[tuple[datetime, str]]:
@@ -56,12 +59,12 @@ def alerts(selection: Selection) -> list[tuple[datetime, str]]:
 def add_marks(timeline: Timeline, figures: list[Figure]) -> None:
     scope, places = timeline.scope, dict(zip(timeline.starts, timeline.x, strict=True))
     traces: list[dict[str, Any]] = []
-    # On the chart's edges, where they cannot be taken for values.
-    styles = {"Release": ("ink", "triangle-up", 0), "Alert": ("bad", "triangle-down", 1)}
-    for name, found in (("Release", releases(scope)), ("Alert", alerts(scope.selection))):
+    # Just outside the chart's edges, where they hide no bar and cannot be taken for values.
+    styles = {"Release": ("ink", "arrow-up", 0), "Alert": ("bad", "arrow-down", 1)}
+    for name, found in (("Release", releases(scope, timeline.step)), ("Alert", alerts(scope.selection))):
         texts = defaultdict(list)
         for moment, text in found:
-            if place := places.get(periods.floor(moment, scope.interval, scope.selection.zone)):
+            if place := places.get(periods.floor(moment, timeline.step, scope.selection.zone)):
                 texts[place].append(label(text))
         if texts:
             shade, symbol, height = styles[name]
@@ -73,7 +76,7 @@ def add_marks(timeline: Timeline, figures: list[Figure]) -> None:
                     "y": [height] * len(texts),
                     "yaxis": "y2",
                     "cliponaxis": False,
-                    "marker": {"color": colour(shade), "symbol": symbol, "size": 9},
+                    "marker": {"color": colour(shade), "symbol": symbol, "size": 7},
                     "hovertext": ["<br>".join(lines[:MOST_LINES]) for lines in texts.values()],
                     "hovertemplate": "%{hovertext}",
                 }

@@ -5,7 +5,18 @@ from typing import Any
 
 from analysis.outcomes.kinds import LOST
 from analysis.totals import Summary
-from dashboard.charts.figure import DOLLAR_HOVER, DOLLARS, Figure, Timeline, bars, colour, figure, label, upright
+from dashboard.charts.figure import (
+    DOLLAR_FORMAT,
+    DOLLAR_HOVER,
+    DOLLARS,
+    Figure,
+    Timeline,
+    bars,
+    colour,
+    figure,
+    label,
+    upright,
+)
 from dashboard.glossary import GLOSSARY
 from dashboard.scope import Scope
 from dashboard.templatetags.figures import duration
@@ -13,7 +24,7 @@ from pipeline.facts import GAP_EDGES
 
 TTL_LINES = {300: "5 min", 3600: "1 h"}
 MOST_APPS = 10
-SIDEWAYS = {"orientation": "h", "width": 0.6, "hovertemplate": "$%{x:,.2f}"}
+SIDEWAYS = {"orientation": "h", "width": 0.6, "hovertemplate": DOLLAR_HOVER}
 
 
 def cause_bars(cause: str, x: list[Any], y: list[Any], **more: Any) -> dict[str, Any]:
@@ -37,8 +48,9 @@ def by_app(scope: Scope, apps: dict[str, Summary]) -> Figure:
     traces = []
     for cause in LOST:
         x = [float(apps[app].of(cause).lost_usd) for app in shown]
-        links = [scope.url("calls", app=app, outcome=cause) for app in shown]
-        traces.append(cause_bars(cause, x, rows, customdata=links, **SIDEWAYS))
+        if any(x):
+            links = [scope.url("calls", app=app, outcome=cause) for app in shown]
+            traces.append(cause_bars(cause, x, rows, customdata=links, **SIDEWAYS))
     names = [label(app if len(app) <= 24 else app[:23] + "…") for app in shown]
     yaxis = {
         "tickvals": rows,
@@ -81,10 +93,11 @@ def heatmap(lost: dict[tuple[int, int], Decimal]) -> Figure:
         "z": [[float(lost.get((day, hour), 0)) for hour in range(24)] for day in range(7)],
         "zmin": 0,
         "colorscale": [[0, colour("wash")], [1, colour("bad")]],
-        "colorbar": {"tickprefix": "$", "thickness": 8, "outlinewidth": 0},
+        "colorbar": {"tickformat": DOLLAR_FORMAT, "thickness": 8, "outlinewidth": 0},
         "xgap": 2,
         "ygap": 2,
-        "hovertemplate": "%{y} %{x}: $%{z:,.2f}<extra></extra>",
+        "hovertemplate": "%{y} %{x}: " + DOLLAR_HOVER + "<extra></extra>",
     }
-    yaxis = {"autorange": "reversed", "showgrid": False}
-    return figure([trace], xaxis={"type": "category", "dtick": 3}, yaxis=yaxis, hovermode="closest")
+    xaxis = {"type": "category", "dtick": 6, "tickangle": 0, "ticks": ""}
+    yaxis = {"autorange": "reversed", "showgrid": False, "ticks": ""}
+    return figure([trace], xaxis=xaxis, yaxis=yaxis, hovermode="closest")

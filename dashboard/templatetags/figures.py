@@ -31,8 +31,13 @@ def usd(amount: Decimal | float | None, places: int | None = None) -> str:
     step = Decimal(10) ** -places
     rounded = abs(amount).quantize(step, ROUND_HALF_UP)
     if amount and not rounded:
-        return signed(amount, f"{step:f}").replace("$", "<$")
+        return less_than(step, amount)
     return signed(amount, f"{rounded:,f}")
+
+
+def less_than(step: Decimal, amount: Decimal) -> str:
+    """For an amount that would round to nothing."""
+    return signed(amount, f"{step:f}").replace("$", "<$")
 
 
 def places_alone(size: Decimal) -> int:
@@ -128,6 +133,11 @@ def milliseconds(value: float | None) -> str:
 @register.filter
 def size(amount: Decimal) -> Decimal:
     return abs(amount)
+
+
+@register.filter
+def in_words(interval: str) -> str:
+    return "15 minutes" if interval == "bucket" else interval
 
 
 @register.filter

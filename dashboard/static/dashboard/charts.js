@@ -1,10 +1,15 @@
 // Draws each .chart from the JSON that follows it, in the colours of the current theme.
 
+import { openClicked } from "./chart_clicks.js";
+import { drawLegend } from "./chart_legend.js";
+import { watchDrags } from "./chart_zoom.js";
+
 function themed(key, value) {
-  const variable = /color|^\d$/.test(key) && typeof value === "string" && value.match(/^var\((--[\w-]+)\)$/);
+  const variable = /color|^\d+$/.test(key) && typeof value === "string" && value.match(/^var\((--[\w-]+)\)$/);
   return variable ? getComputedStyle(document.documentElement).getPropertyValue(variable[1]).trim() : value;
 }
 
+const AXIS = { automargin: true, fixedrange: true, gridcolor: "var(--line)" };
 const LAYOUT = {
   margin: { l: 8, r: 8, t: 8, b: 8 },
   paper_bgcolor: "rgba(0,0,0,0)",
@@ -12,36 +17,51 @@ const LAYOUT = {
   font: { family: "system-ui, sans-serif", size: 12, color: "var(--muted)" },
   hovermode: "x unified",
   hoverlabel: { bgcolor: "var(--card)", bordercolor: "var(--line)", font: { color: "var(--ink)" }, namelength: -1 },
-  legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal", itemwidth: 30, font: { size: 11 } },
+  legend: { traceorder: "normal" },
   bargap: 0.25,
-  uirevision: "kept",
-  xaxis: { automargin: true, fixedrange: true, showgrid: false, zeroline: false, gridcolor: "var(--line)", ticklabelstandoff: 5 },
-  yaxis: { automargin: true, fixedrange: true, gridcolor: "var(--line)", zerolinecolor: "var(--line)", ticklabelstandoff: 6 },
+  // Plotly's own dragging would stop a finger from scrolling the page.
+  dragmode: false,
+  xaxis: { ...AXIS, showgrid: false, zeroline: false, ticklabelstandoff: 8 },
+  yaxis: { ...AXIS, zerolinecolor: "var(--line)", ticklabelstandoff: 6 },
 };
 const CONFIG = { displayModeBar: false, showSendToCloud: false };
+const PIXELS_PER_TICK = 64;
 
-async function draw(chart) {
-  const { data, layout } = JSON.parse(chart.nextElementSibling.textContent, themed);
+function layoutOf(figure, chart) {
   const base = JSON.parse(JSON.stringify(LAYOUT), themed);
-  const merged = ["xaxis", "yaxis", "margin"].map((part) => [part, { ...base[part], ...layout[part] }]);
-  await Plotly.react(chart, data, { ...base, ...layout, ...Object.fromEntries(merged) }, CONFIG);
-  chart.removeAllListeners("plotly_click");
-  chart.on("plotly_click", ({ points }) => {
-    const largest = points.filter((point) => point.customdata).sort((a, b) => b.y - a.y)[0];
-    if (largest) location.href = largest.customdata;
-  });
+  const layout = { ...base, ...figure.layout, showlegend: false };
+  for (const part of ["xaxis", "yaxis", "margin"]) layout[part] = { ...base[part], ...figure.layout[part] };
+  if (figure.intervals) {
+    // Ticks closer than the intervals would repeat a label.
+    const fitting = Math.floor(chart.clientWidth / PIXELS_PER_TICK);
+    layout.xaxis.nticks = Math.min(fitting + 1, figure.intervals.x.length - 1);
+  }
+  return layout;
 }
 
-const drawAll = () => document.querySelectorAll(".chart").forEach(draw);
-drawAll();
-document.addEventListener("htmx:afterSettle", drawAll);
+async function draw(chart) {
+  const figure = JSON.parse(chart.nextElementSibling.textContent, themed);
+  const layout = layoutOf(figure, chart);
+  layout.margin.t += drawLegend(chart, figure, () => draw(chart));
+  await Plotly.react(chart, figure.data, layout, CONFIG);
+  watchDrags(chart, figure.intervals);
+  chart.removeAllListeners("plotly_click");
+  chart.on("plotly_click", (click) => openClicked(chart, click));
+}
+
+function drawAll() {
+  for (const chart of document.querySelectorAll(".chart")) draw(chart);
+}
 
 function drawAfresh() {
-  document.querySelectorAll(".chart").forEach((chart) => Plotly.purge(chart));
+  for (const chart of document.querySelectorAll(".chart")) Plotly.purge(chart);
   drawAll();
 }
 
-// Plotly does not move a legend that no longer fits, so a new width gets a new drawing.
+drawAll();
+document.addEventListener("htmx:afterSettle", drawAll);
+
+// A new width needs other ticks, and may wrap the legend.
 let width = innerWidth;
 addEventListener("resize", () => {
   if (width === innerWidth) return;
