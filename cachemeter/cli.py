@@ -130,7 +130,7 @@ def user(change: str, name: str) -> None:
 @click.option("--url", help="Send token counts to this Cachemeter server instead.")
 @click.option("--key", envvar="CACHEMETER_KEY", help="A write key for --url. Default: $CACHEMETER_KEY.")
 @click.option("--watch", is_flag=True, help="Keep following the files as they grow.")
-@click.option("--app", help="The app for records that name none, and for all agent logs.")
+@click.option("--app", help="For agent logs, and records that name no app. A stored call that has one keeps it.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date like 01/02/2026.")
 @click.option("--tz", default="UTC", show_default=True, help="The zone of a table's times without offset.")
 def import_files(

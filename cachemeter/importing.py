@@ -65,7 +65,7 @@ def remote(url: str, key: str) -> Sink:
             if refused := answer.get("error"):
                 raise click.ClickException(f"{address} answered {reply.status_code}: {str(refused)[:300]}")
             reasons = {entry["index"]: entry["error"] for entry in answer["rejected"]}
-            return Stored(answer["accepted"], answer["duplicates"], reasons)
+            return Stored(answer["accepted"], answer["duplicates"], reasons, answer.get("kept_app", 0))
         except (ValueError, KeyError, AttributeError):
             raise click.ClickException(f"{address} answered {reply.status_code}, not as Cachemeter does") from None
 
@@ -173,6 +173,8 @@ def report(score: Score) -> None:
         f"Read {score.files:,} file{'' if score.files == 1 else 's'}: {score.accepted:,} new, "
         f"{score.duplicates:,} duplicates, {score.rejected:,} rejected."
     )
+    if score.kept_app:
+        click.echo(f"Duplicates that stay in the app that they were stored under: {score.kept_app:,}.")
     if score.other_files:
         click.echo(f"Files without usage, skipped: {score.other_files:,}.")
     if score.unfinished:

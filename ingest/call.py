@@ -12,7 +12,9 @@ MAX_TAGS = 20
 MAX_TAG_KEY = 64
 MAX_SEGMENTS = 16
 TTL_SECONDS = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43200}
-NEVER_STORED = ("misread", "once_refused")
+# Where an import took a call's app from: the user's choice, or the working directory of an agent's log.
+FROM_OPTION, FROM_FOLDER = APP_ORIGINS = ("option", "folder")
+NEVER_STORED = ("misread", "once_refused", "app_from")
 MODALITIES = ("audio_fresh", "audio_read", "audio_output", "image_output")
 
 
@@ -106,6 +108,8 @@ class Call(Struct, omit_defaults=True, gc=False):
     # These say what it read for the fields that `correct` has changed, and whether it refused the row.
     misread: dict[str, Any] | None = None
     once_refused: bool | None = None
+    # One of APP_ORIGINS, if the record did not name its own app. See ingest.apps.
+    app_from: str | None = None
 
     @property
     def prompt(self) -> int:
@@ -143,3 +147,5 @@ class Stored(Struct):
     duplicates: int = 0
     # By index in the batch, each with its reason.
     refused: dict[int, str] = {}
+    # Duplicates that an import would have put in another app than the stored call's.
+    kept_app: int = 0

@@ -25,6 +25,7 @@ class Score:
     rejected: int = 0
     unfinished: int = 0
     understated: int = 0
+    kept_app: int = 0
     errors: list[str] = field(default_factory=list)
 
     def reject(self, error: str) -> None:
@@ -73,4 +74,5 @@ class Importer:
                 self.score.reject(f"{self.batch[index][0]}: {reason}")
             self.score.accepted += stored.accepted
             self.score.duplicates += stored.duplicates
+            self.score.kept_app += stored.kept_app
             self.batch = []

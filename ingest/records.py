@@ -6,7 +6,17 @@ from typing import Any
 import msgspec
 
 from ingest import billing, notes, times, values
-from ingest.call import DEFAULT_APP, MAX_SEGMENTS, MAX_TAG_KEY, MAX_TAGS, TTL_SECONDS, Call, Reported, Segment
+from ingest.call import (
+    APP_ORIGINS,
+    DEFAULT_APP,
+    MAX_SEGMENTS,
+    MAX_TAG_KEY,
+    MAX_TAGS,
+    TTL_SECONDS,
+    Call,
+    Reported,
+    Segment,
+)
 from ingest.formats import read_usage
 from ingest.quick_reader import read_quickly
 from ingest.responses import is_providers_own, present, read_diagnostics, read_response, unwrap, usage_block
@@ -57,6 +67,7 @@ def read_any(value: Any, now: datetime) -> Call:
         call.undated = True
     call.request_id = first_text(sources, ("request_id", "_request_id"))
     call.app = record.text("app") or DEFAULT_APP
+    call.app_from = choice(record.data.get("app_from"), "app_from", APP_ORIGINS)
     call.conversation = read_conversation(record)
     call.agent = record.text("agent")
     call.release = record.text("release")
@@ -173,6 +184,7 @@ def write_record(call: Call) -> Json:
     record = {
         "timestamp": call.started_at,
         "undated": call.undated,
+        "app_from": call.app_from,
         "usage": present(usage),
         "service_tier": call.tier,
         "upstream_provider": call.host,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from ingest import identity, pending, repeats, sql, table
+from ingest import apps, identity, pending, repeats, sql, table
 from ingest.call import Call
 from ingest.merge import merge, same_figures, versions_of
 from ingest.models import OtherId
@@ -22,6 +22,7 @@ class Regrouping:
     removed: list[Call] = field(default_factory=list)
     added: list["Merged"] = field(default_factory=list)
     accepted: int = 0
+    kept_app: int = 0
 
     def shares_ids(self, with_stored: bool) -> bool:
         """Whether a call to add needs a row among the other ids, or may. `with_stored`: some ids were known."""
@@ -56,6 +57,7 @@ def regroup(records: list[Call], stored: list[Call], holders: dict[Id, set[CallK
     unchanged = set()
     succeeded: set[int | None] = set()
     for group in identity.group(sightings):
+        result.kept_app += apps.keep_stored_app(group)
         call = merge(sighting.call for sighting in group)
         old = sorted({sighting.stored.pk: sighting.stored for sighting in group if sighting.stored}.values(), key=pk_of)
         result.accepted += not old
@@ -88,7 +90,7 @@ def sightings_of(call: Call, stored: Call | None, known_ids: set[Id]) -> list[Si
         request_ids = {version.request_id} if version.request_id else set()
         if version.id == call.id:
             request_ids |= outliving
-        sightings.append(Sighting(version, request_ids, stored))
+        sightings.append(Sighting(version, request_ids, stored, call.app_from))
     return sightings
 
 

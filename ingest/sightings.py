@@ -15,6 +15,7 @@ class Sighting:
     call: Call
     request_ids: set[str]
     stored: Call | None = None
+    app_from: str | None = None
 
 
 Group = list[Sighting]

@@ -56,7 +56,7 @@ def write(project_id: int, calls: list[Call], alone: bool) -> Stored:
     pending.mark(project_id, pending.spans_of_calls(new))
     regrouping.write(project_id, result, alone)
     accepted = len(new) + result.accepted
-    return Stored(accepted, len(calls) - accepted, refused)
+    return Stored(accepted, len(calls) - accepted, refused, result.kept_app)
 
 
 def separate(calls: list[Call], shared: set[Id], contested: set[SpanKey | None]) -> tuple[list[Call], list[Call]]:

@@ -29,6 +29,7 @@ def answer(request: HttpRequest, source: str, read: Reader) -> JsonResponse:
         "duplicates": stored.duplicates,
         "rejected": [{"index": index, "error": error} for index, error in receipt.rejected.items()],
         **({"skipped": receipt.skipped} if receipt.skipped else {}),
+        **({"kept_app": stored.kept_app} if stored.kept_app else {}),
     }
     all_rejected = receipt.rejected and not (stored.accepted or stored.duplicates or receipt.skipped)
     return JsonResponse(body, status=422 if all_rejected else 200, json_dumps_params={"ensure_ascii": False})

@@ -39,7 +39,7 @@ def upload(request: HttpRequest, scope: Scope) -> HttpResponse:
         return show(request, scope, "upload", {"suffixes": ",".join((*SUFFIXES, *COMPRESSED))})
     project, query = scope.selection.project, request.GET
     order = query.get("date_order")
-    app = scope.query.get("app", "")[: values.MAX_TEXT] or None
+    app = (parameters.text(query, "app") or "")[: values.MAX_TEXT] or None
     options = Options(app, order if order in ("dmy", "mdy") else None, project.zone if query.get("local") else UTC)
     importer = Importer(partial(store, project.pk))
     name = parameters.text(query, "name") or "upload"

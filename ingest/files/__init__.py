@@ -11,7 +11,7 @@ from typing import IO, Any
 import zstandard
 
 from ingest.files import claude_code, codex, json_records, table
-from ingest.files.reading import Found, NotUsage, Options, numbered_lines
+from ingest.files.reading import Found, NotUsage, Options, numbered_lines, with_app_origin
 from ingest.values import Rejected, parse_json
 
 # Agent logs: modules with `recognises` and `read`.
@@ -78,8 +78,7 @@ def read_lines(stream: io.BufferedReader, options: Options) -> Iterator[Found]:
                 break
             for log in LOGS:
                 if log.recognises(entry):
-                    found: Iterator[Found] = log.read(chain(seen, lines), options)
-                    return found
+                    return with_app_origin(log.read(chain(seen, lines), options), options)
         if len(seen) == LINES_TO_RECOGNISE:
             break
     return json_records.read(chain(seen, lines), options)

@@ -12,7 +12,7 @@ from typing import IO, Any, NamedTuple, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from ingest.call import DEFAULT_APP, NEVER_STORED, Call
+from ingest.call import DEFAULT_APP, FROM_FOLDER, FROM_OPTION, NEVER_STORED, Call
 from ingest.merge import encode
 from ingest.values import EPOCH, Rejected, parse_json
 
@@ -112,8 +112,16 @@ def completed(found: Iterable[Found], options: Options) -> Iterator[Found]:
                     digest = hashlib.blake2b(before + content, digest_size=16).hexdigest()
                     call.id = f"row:{digest}:{scratch.execute(COUNT_REPEAT, [digest]).fetchone()[0]}"
             if isinstance(call, Call) and options.app and call.app == DEFAULT_APP:
-                call.app = options.app
+                call.app, call.app_from = options.app, FROM_OPTION
             yield item
+
+
+def with_app_origin(found: Iterable[Found], options: Options) -> Iterator[Found]:
+    """For an agent's log, which names no app of its own."""
+    for item in found:
+        if isinstance(item.result, Call):
+            item.result.app_from = FROM_OPTION if options.app else FROM_FOLDER
+        yield item
 
 
 def as_released(call: Call) -> Call:

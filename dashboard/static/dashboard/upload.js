@@ -32,28 +32,32 @@ function report(prefix, score) {
   ];
   const counts = parts.map(([count, name]) => `${count.toLocaleString("en")} ${name}`).join(", ");
   document.getElementById("score").textContent = `${prefix}: ${counts}.`;
+  if (score.kept_app) {
+    const kept = score.kept_app.toLocaleString("en");
+    document.getElementById("kept").textContent = `Duplicates that stay in the app that they were stored under: ${kept}.`;
+  }
 }
 
-form.addEventListener("submit", async (event) => {
+// Leaving the page would abandon the upload. The browser asks in its own words.
+function askBeforeLeaving(event) {
   event.preventDefault();
-  const suffixes = form.dataset.suffixes.split(",");
-  const found = [...form.elements.folder.files].filter((file) => suffixes.some((end) => file.name.toLowerCase().endsWith(end)));
-  const files = [...form.elements.files.files, ...found];
-  const errors = document.getElementById("errors");
-  errors.replaceChildren();
-  document.getElementById("result").hidden = false;
-  if (!files.length) {
-    document.getElementById("score").textContent = "Choose files, or a folder that has some.";
-    return;
-  }
+  event.returnValue = true; // for browsers that need more than preventDefault
+}
 
-  const score = { accepted: 0, duplicates: 0, rejected: 0, other_files: 0, unfinished: 0, understated: 0 };
+function setRunning(isRunning) {
+  form.querySelector("button").disabled = isRunning;
+  if (isRunning) addEventListener("beforeunload", askBeforeLeaving);
+  else removeEventListener("beforeunload", askBeforeLeaving);
+}
+
+async function sendAll(files, inFolder) {
+  const errors = document.getElementById("errors");
+  const score = { accepted: 0, duplicates: 0, rejected: 0, other_files: 0, unfinished: 0, understated: 0, kept_app: 0 };
   let sent = 0;
   bar.max = files.reduce((total, file) => total + file.size, 1);
-  form.querySelector("button").disabled = true;
   for (const [index, file] of files.entries()) {
-    document.getElementById("score").textContent = `Reading file ${index + 1} of ${files.length}…`;
-    const answer = await send(file, found.includes(file), (loaded) => (bar.value = sent + loaded));
+    document.getElementById("score").textContent = `Reading file ${index + 1} of ${files.length}. Stay on this page until it is done.`;
+    const answer = await send(file, inFolder.includes(file), (loaded) => (bar.value = sent + loaded));
     sent += file.size;
     for (const name in score) score[name] += answer[name] ?? 0;
     for (const error of answer.errors.slice(0, MOST_ERRORS - errors.children.length)) {
@@ -62,5 +66,24 @@ form.addEventListener("submit", async (event) => {
   }
   bar.value = bar.max;
   report("Done", score);
-  form.querySelector("button").disabled = false;
+}
+
+form.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const suffixes = form.dataset.suffixes.split(",");
+  const found = [...form.elements.folder.files].filter((file) => suffixes.some((end) => file.name.toLowerCase().endsWith(end)));
+  const files = [...form.elements.files.files, ...found];
+  for (const id of ["errors", "kept"]) document.getElementById(id).replaceChildren();
+  document.getElementById("result").hidden = false;
+  if (!files.length) {
+    document.getElementById("score").textContent = "Choose files, or a folder that has some.";
+    return;
+  }
+
+  setRunning(true);
+  try {
+    await sendAll(files, found);
+  } finally {
+    setRunning(false);
+  }
 });
