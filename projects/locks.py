@@ -14,6 +14,7 @@ class Lock(IntEnum):
     LIVE_CALLS = 5
     OLD_CALLS = 6
     RETENTION = 7
+    PRICES = 8
 
     def take(self, project_id: int) -> None:
         self.call("pg_advisory_xact_lock", project_id)

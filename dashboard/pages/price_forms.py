@@ -8,6 +8,7 @@ from django.utils import timezone
 from dashboard.templatetags.figures import exact
 from pricing.loading import price_book
 from pricing.models import Alias, CacheSetting, CustomRate, Discount, Estimate
+from pricing.providers import provider_name
 from projects.models import Project
 
 DATE = {"starts_on": forms.DateInput(attrs={"type": "date"})}
@@ -16,6 +17,7 @@ RATES = ("input", "output", "read", "write", "long_write")
 
 class OverrideForm(forms.ModelForm):  # type: ignore[type-arg]
     title = ""
+    noun = ""
     hint = ""
     prefilled = "model"
     # False if a button in the model's row submits it.
@@ -37,9 +39,19 @@ class OverrideForm(forms.ModelForm):  # type: ignore[type-arg]
     def terms(cls, entry: Any) -> str:
         raise NotImplementedError
 
+    @classmethod
+    def subject(cls, entry: Any) -> tuple[Any, ...]:
+        """Entries with the same subject are for the same calls, so a new one replaces the old."""
+        return entry.model.lower(), provider_name(entry.provider), getattr(entry, "starts_on", None)
+
+    @classmethod
+    def inherit(cls, entry: Any, replaced: Any) -> None:
+        """Takes over what should outlast the replaced entry."""
+
 
 class EstimateForm(OverrideForm):
     title = "Estimates"
+    noun = "estimate"
     hint = "Each gives way by itself once the catalog has the model, or you add a rate."
     is_filled_in = False
 
@@ -52,6 +64,10 @@ class EstimateForm(OverrideForm):
             return
         book = price_book(self.instance.project)
         model = book.model_named(self.cleaned_data["provider"], self.cleaned_data["model"])
+        if model.estimate:  # a second click, which should come to the same entry
+            self.cleaned_data.update(model=model.estimate.model, provider=model.estimate.provider)
+            self.instance.priced_as = model.estimate.priced_as
+            return
         if model.entry:
             raise forms.ValidationError(f"{model.family} already has a price.")
         self.instance.priced_as = book.offer(model)
@@ -66,6 +82,7 @@ class EstimateForm(OverrideForm):
 
 class RateForm(OverrideForm):
     title = "Rates"
+    noun = "rate"
     hint = "Dollars per million tokens. A blank read or write rate follows the model's usual ratios, if they are known."
 
     class Meta:
@@ -81,6 +98,7 @@ class RateForm(OverrideForm):
 
 class AliasForm(OverrideForm):
     title = "Aliases"
+    noun = "alias"
     hint = "For a Bedrock profile ARN or an Azure deployment: say which model is behind it."
     prefilled = "name"
 
@@ -97,11 +115,20 @@ class AliasForm(OverrideForm):
 
     @classmethod
     def describe(cls, entry: Alias) -> str:
-        return f"{entry.name} is {entry.model}" + (f" at {entry.provider}" if entry.provider else "")
+        return f"{entry.name} is {cls.terms(entry)}"
+
+    @classmethod
+    def terms(cls, entry: Alias) -> str:
+        return entry.model + (f" at {entry.provider}" if entry.provider else "")
+
+    @classmethod
+    def subject(cls, entry: Alias) -> tuple[Any, ...]:
+        return (entry.name.lower(),)
 
 
 class DiscountForm(OverrideForm):
     title = "Discounts"
+    noun = "discount"
     hint = "Leave the model and provider blank for all calls. Discounts do not stack: the most specific applies."
 
     class Meta:
@@ -116,6 +143,7 @@ class DiscountForm(OverrideForm):
 
 class CacheForm(OverrideForm):
     title = "TTLs and minimums"
+    noun = "cache setting"
     hint = "The TTL applies to writes that state none. For an automatic cache it is the typical life."
 
     class Meta:
@@ -134,6 +162,14 @@ class CacheForm(OverrideForm):
         if entry.minimum is not None:
             terms.append(f"minimum {entry.minimum:,} tokens")
         return ", ".join(terms)
+
+    @classmethod
+    def inherit(cls, entry: CacheSetting, replaced: CacheSetting) -> None:
+        """Giving only a TTL leaves the minimum as it was, and the other way round."""
+        if entry.ttl_minutes is None:
+            entry.ttl_minutes = replaced.ttl_minutes
+        if entry.minimum is None:
+            entry.minimum = replaced.minimum
 
 
 FORMS: dict[str, type[OverrideForm]] = {

@@ -74,7 +74,8 @@ def test_one_click_prices_it_as_an_estimate_until_it_is_removed(api, browser_cli
     assert "Estimate, at the rates of claude-opus-5-5" in visit("prices/")
     assert "are estimates for 2 calls" in visit()
     assert f"Amounts for {NEW}, {NEW}-20270105 are estimates" in visit("reports/2026-11/")
-    assert "already has a price" in click()
+    assert "is already saved" in click()
+    assert "already has a price" in click("claude-opus-5-5")
 
     browser_client.post(f"/projects/{api.project.pk}/prices/estimate/{Estimate.objects.get().pk}/remove/")
     assert api.get("summary")["unpriced_calls"] == 2
