@@ -90,7 +90,11 @@ def ranges(apps: dict[str, AppReplay]) -> Figure:
         )
     xaxis = {"tickformat": "+.0%", "showgrid": True, "rangemode": "tozero", "title": {"text": "Cost against today's"}}
     today = [upright(0, "ink", "solid")]
-    return figure(traces, xaxis=xaxis, yaxis=named_rows(list(shown)), shapes=today, hovermode="closest")
+    # Without a band, a marker between two names could be either's.
+    band = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "layer": "below", "line": {"width": 0}}
+    band |= {"fillcolor": colour("muted"), "opacity": 0.08}
+    bands = [band | {"y0": row - 0.5, "y1": row + 0.5} for row in range(0, len(shown), 2)]
+    return figure(traces, xaxis=xaxis, yaxis=named_rows(list(shown)), shapes=today + bands, hovermode="closest")
 
 
 def savings_by_message(workload: Workload) -> Figure:

@@ -57,7 +57,7 @@ def by_app(scope: Scope, apps: dict[str, Summary]) -> Figure:
         "ticktext": names,
         "showgrid": False,
         "zeroline": False,
-        "range": [-0.5, max(len(rows), 3) - 0.5],
+        "range": [min(len(rows) - 3, 0) - 0.5, len(rows) - 0.5],
     }
     return figure(traces, xaxis={**DOLLARS, "showgrid": True}, yaxis=yaxis, hovermode="closest", showlegend=False)
 
@@ -86,6 +86,8 @@ def gaps(lost: dict[tuple[str, int], Decimal]) -> Figure:
 
 
 def heatmap(lost: dict[tuple[int, int], Decimal]) -> Figure:
+    # A colour bar cannot choose its format by the step between its ticks, as an axis does.
+    steps_are_cents = Decimal("0.1") <= max(lost.values(), default=0) < 10
     trace = {
         "type": "heatmap",
         "x": [f"{hour:02}:00" for hour in range(24)],
@@ -93,7 +95,7 @@ def heatmap(lost: dict[tuple[int, int], Decimal]) -> Figure:
         "z": [[float(lost.get((day, hour), 0)) for hour in range(24)] for day in range(7)],
         "zmin": 0,
         "colorscale": [[0, colour("wash")], [1, colour("bad")]],
-        "colorbar": {"tickformat": DOLLAR_FORMAT, "thickness": 8, "outlinewidth": 0},
+        "colorbar": {"tickformat": "$.2f" if steps_are_cents else DOLLAR_FORMAT, "thickness": 8, "outlinewidth": 0},
         "xgap": 2,
         "ygap": 2,
         "hovertemplate": "%{y} %{x}: " + DOLLAR_HOVER + "<extra></extra>",

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from analysis.periods import BUCKET, Interval
 
 FEW = 4
+MOST_WEEK_TICKS = 5
 
 
 class Style(NamedTuple):
@@ -20,7 +21,7 @@ STYLES: dict[Interval, Style] = {
     "bucket": Style("%e %b, %H:%M", "%H:%M<br>%e %b", BUCKET),
     "hour": Style("%e %b, %H:%M", "%H:%M<br>%e %b", timedelta(hours=1)),
     "day": Style("%a %e %b %Y", "%e %b", timedelta(days=1)),
-    "week": Style("Week of %e %b %Y", "%e %b", timedelta(weeks=1)),
+    "week": Style("Week of %e %b %Y", "%e %b<br>%Y", timedelta(weeks=1)),
     "month": Style("%B %Y", "%b<br>%Y", timedelta(days=30)),
 }
 
@@ -44,13 +45,16 @@ def time_axis(local_starts: list[datetime], interval: Interval) -> TimeAxis:
 
 def date_axis(starts: list[datetime], style: Style) -> TimeAxis:
     margin = style.usual_length / 2
-    layout = {
+    layout: dict[str, Any] = {
         "type": "date",
         "hoverformat": style.hover_format,
         "tickformat": style.tick_format,
         "tickangle": 0,
         "range": [stamp(starts[0] - margin), stamp(starts[-1] + margin)],
     }
+    if style is STYLES["week"]:  # Plotly's own weeks start on Sunday
+        between_ticks = style.usual_length * ceil(len(starts) / MOST_WEEK_TICKS)
+        layout |= {"tick0": stamp(starts[0]), "dtick": between_ticks // timedelta(milliseconds=1)}
     return TimeAxis([stamp(start) for start in starts], layout)
 
 

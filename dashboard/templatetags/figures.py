@@ -1,5 +1,6 @@
 """How numbers are shown. This is the only place where money is rounded."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
@@ -136,8 +137,9 @@ def size(amount: Decimal) -> Decimal:
 
 
 @register.filter
-def in_words(interval: str) -> str:
-    return "15 minutes" if interval == "bucket" else interval
+def in_readers_words(title: str) -> str:
+    """A chart's title may end with the name of its interval."""
+    return re.sub(r" per bucket$", " per 15 minutes", title)
 
 
 @register.filter

@@ -13,18 +13,9 @@ PHONE = {"width": 375, "height": 700}
 DAY = 86_400
 WEEK = "from=2026-10-29&through=2026-11-04"
 PAGES_WITH_TABLES = [
-    *(
-        "",
-        "explore/",
-        "explore/?group=app&group=model",
-        "users/",
-        "user/?user=big",
-        "misses/",
-        "calls/",
-        "conversations/",
-    ),
-    *("conversations/timeline/?id=big", "advisor/", "advisor/replay/", "advisor/compare/?date=2026-11-03"),
-    *("reports/", "reports/2026-11/", "alerts/", "prices/", "setup/"),
+    *("", "explore/", "explore/?group_by=app&group_by=model&group_by=day", "users/", "user/?user=big", "misses/"),
+    *("calls/", "conversations/", "conversations/timeline/?id=big", "advisor/", "advisor/replay/"),
+    *("advisor/compare/?date=2026-11-03", "reports/", "reports/2026-11/", "alerts/", "prices/", "setup/"),
 ]
 # For each cell that holds an amount: its table and column, its text, and whether it is all on the screen.
 DOLLAR_CELLS = """() => [...document.querySelectorAll("td, tfoot th")]
@@ -191,7 +182,7 @@ def faults_of_tables(page):
             faults.add(f"table {table}, column {column} is off the screen")
         decimals = {len(re.search(r"\$[\d,]+\.?(\d*)", cell["text"])[1]) for cell in cells}
         if len(decimals) > 1:
-            faults.add(f"table {table}, column {column} mixes {sorted(decimals)} decimals")
+            faults.add(f"table {table}, column {column} mixes decimals: {[cell['text'] for cell in cells[:8]]}")
     return sorted(faults)
 
 
@@ -203,11 +194,10 @@ def test_on_a_phone_every_table_shows_its_dollars_with_one_number_of_decimals(pa
     addresses = [home + path + ("&" if "?" in path else "?") + WEEK for path in PAGES_WITH_TABLES]
     addresses.append(page.locator("tr[data-href] a").first.evaluate("link => link.href"))
     addresses.append(home.partition("projects/")[0] + "organization/?month=2026-11")
-    faults = {}
+    faults = []
     for address in addresses:
         assert page.goto(address).ok, address
         if "replay" in address:
             page.locator("table").wait_for()
-        if found := faults_of_tables(page):
-            faults[address.removeprefix(home)] = found
-    assert faults == {}
+        faults += [f"{address}: {fault}" for fault in faults_of_tables(page)]
+    assert not faults, "\n".join(faults)

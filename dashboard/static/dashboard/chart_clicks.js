@@ -4,34 +4,43 @@ import { wasDragged } from "./chart_zoom.js";
 
 const isSideways = (point) => point.data.orientation === "h";
 const amountOf = (point) => (isSideways(point) ? point.x : point.y);
+const hasLink = (point) => typeof point?.customdata === "string" && point.customdata !== "";
 
 export function openClicked(chart, { points, event }) {
   if (wasDragged() || event.button) return;
-  const linked = points.filter((point) => typeof point.customdata === "string" && point.customdata);
-  const [largest] = [...linked].sort((a, b) => Math.abs(amountOf(b)) - Math.abs(amountOf(a)));
-  // A segment without a link, such as "the rest", must not open its neighbour's.
-  const address = (segmentUnder(chart, points, event) ?? largest)?.customdata;
-  if (address && typeof address === "string") location.href = address;
+  const point = points.length === 1 ? points[0] : pointMeant(points, amountAt(chart, points[0], event));
+  if (hasLink(point)) location.href = point.customdata;
 }
 
-// Where the hover shows a whole stack, Plotly reports all of its segments for a click.
-function segmentUnder(chart, points, event) {
+// Where the hover shows every series of an interval, Plotly reports them all for a click.
+function pointMeant(points, clicked) {
+  const linked = points.filter(hasLink);
   const segments = points.filter((point) => point.data.type === "bar" && amountOf(point));
-  if (segments.length < 2) return undefined;
-  segments.sort((a, b) => a.curveNumber - b.curveNumber);
-  const clicked = amountAt(chart, segments[0], event);
+  if (!segments.length) return least(linked, (point) => Math.abs(amountOf(point) - clicked));
+  // A segment without a link, such as "the rest", must not open its neighbour's.
+  return segmentAt(segments, clicked) ?? least(linked, (point) => -Math.abs(amountOf(point)));
+}
+
+function least(points, measure) {
+  return [...points].sort((a, b) => measure(a) - measure(b))[0];
+}
+
+function segmentAt(segments, clicked) {
   // Amounts under zero have a stack of their own.
+  const stack = segments.filter((segment) => Math.sign(amountOf(segment)) === Math.sign(clicked));
+  stack.sort((a, b) => a.curveNumber - b.curveNumber);
   let stacked = 0;
-  for (const segment of segments) {
-    if (Math.sign(amountOf(segment)) !== Math.sign(clicked)) continue;
+  for (const segment of stack) {
     stacked += Math.abs(amountOf(segment));
     if (Math.abs(clicked) <= stacked) return segment;
   }
   return undefined;
 }
 
+// On the main axis, since marks have one of their own.
 function amountAt(chart, point, event) {
   const { clientX, clientY } = event.changedTouches?.[0] ?? event;
   const area = chart.querySelector(".nsewdrag").getBoundingClientRect();
-  return isSideways(point) ? point.xaxis.p2c(clientX - area.left) : point.yaxis.p2c(clientY - area.top);
+  const { xaxis, yaxis } = chart._fullLayout;
+  return isSideways(point) ? xaxis.p2c(clientX - area.left) : yaxis.p2c(clientY - area.top);
 }
