@@ -8,13 +8,14 @@ from pathlib import Path
 import click
 
 PARTS = ("idle", "first-minute", "history", "ingest", "twins", "live")
+ON_REQUEST = ("busy-month",)
 
 
 @click.command()
 @click.option("--small", default=1_000_000, show_default=True, help="Calls in a year.")
 @click.option("--large", type=int, help="Then measure a second year, of this many calls.")
 @click.option("--logs", type=click.Path(exists=True, path_type=Path), help="Claude Code logs, to time importing them.")
-@click.option("--only", type=click.Choice(PARTS), multiple=True, help="Run only these parts.")
+@click.option("--only", type=click.Choice(PARTS + ON_REQUEST), multiple=True, help="Run only these parts.")
 def main(small: int, large: int | None, logs: Path | None, only: tuple[str, ...]) -> None:
     """This needs about 2 GB of disk for each million calls."""
     with tempfile.TemporaryDirectory(prefix="cachemeter-bench-", dir="/tmp") as folder:

@@ -26,12 +26,13 @@ from pricing.models import Discount
 from projects.models import ApiKey, Project, User
 from stats import calls, replays
 from stats.models import ReplayJob
-from stats.query import Query
 from stats.selection import Selection
 
 YEAR = timedelta(days=365)
 PAGES = {
     "Overview": "",
+    "Explore": "explore/",
+    "Users": "users/",
     "Misses": "misses/",
     "Calls": "calls/",
     "Conversations": "conversations/",
@@ -153,12 +154,6 @@ def get(client: httpx2.Client, path: str) -> None:
 
 def last_30_days(project: Project) -> Selection:
     return Selection(project, project.zone, timezone.now() - timedelta(days=30))
-
-
-def seconds_by_user(project: Project) -> tuple[int, float]:
-    """How many users the last 30 days have, and the time to get every one's totals, dearest first."""
-    query = Query(last_30_days(project), ("user",), ("-cost_usd",))
-    return len(query.run()), median(rig.timed(query.run) for _ in range(VIEWS))
 
 
 def cold_advisor_seconds(project: Project) -> float:

@@ -2,12 +2,15 @@
 
 import os
 from pathlib import Path
+from statistics import median
 
 from django.db import connection
 
-from bench import history, idle, ingest, rig, traffic
+from bench import grouping, history, idle, ingest, rig, traffic
 from ingest.models import StoredCall
 from projects.models import ApiKey, Project
+
+SLOWEST = 3
 
 
 def row(name: str, value: float, unit: str, baseline: float | None = None) -> None:
@@ -33,6 +36,8 @@ def run(folder: Path, sizes: list[int], logs: Path | None, parts: tuple[str, ...
     if "history" in parts:
         for size in sizes:
             with_a_year(size)
+    if "busy-month" in parts:
+        groupings(grouping.busy_month(sizes[0]), f"{sizes[0]:,} calls in a month")
     if "ingest" in parts:
         taking_calls_in(logs)
     if "twins" in parts:
@@ -62,6 +67,21 @@ def taking_calls_in(logs: Path | None) -> None:
         row("OTLP, 500 spans, against COPY", ingest.batch_rate(server.port, project, otlp=True), "/s", copy)
 
 
+def groupings(project: Project, title: str) -> None:
+    calls, users, plain_sum = grouping.calls_users_and_plain_sum(project)
+    title = f"{title}: {calls:,} calls of {users:,} users in 30 days"
+    times = grouping.seconds_by_pair(project)
+    row(
+        f"{title}, median of {len(times)} two-way groupings, against a plain sum",
+        median(times.values()) * 1000,
+        "ms",
+        plain_sum * 1000,
+    )
+    for pair in sorted(times, key=times.__getitem__, reverse=True)[:SLOWEST]:
+        row(f"{title}, by {pair}", times[pair] * 1000, "ms", plain_sum * 1000)
+    row(f"{title}, the Explore page by user and team", grouping.page_seconds(project) * 1000, "ms", plain_sum * 1000)
+
+
 def with_a_year(size: int) -> None:
     def note(name: str, value: float, unit: str, baseline: float | None = None) -> None:
         row(f"{size:,} calls: {name}", value, unit, baseline)
@@ -81,8 +101,7 @@ def with_a_year(size: int) -> None:
     for name, variants in history.page_seconds(project).items():
         shown = ", ".join(f"{variant.lower()} {seconds * 1000:.0f}" for variant, seconds in variants.items())
         note(f"{name} ({shown}), slowest", max(variants.values()) * 1000, "ms")
-    users, seconds = history.seconds_by_user(project)
-    note(f"30 days by each of {users:,} users", seconds * 1000, "ms")
+    groupings(project, f"{size:,} calls")
     note("the advisor for 30 days from cold, with a sample", history.cold_advisor_seconds(project), "s")
     note("the advisor's replay of 30 days", history.replay_seconds(project), "s")
     for app, kind in ((traffic.APPS[0], "in a conversation"), (traffic.WITHOUT_CONVERSATIONS, "with no conversation")):

@@ -49,7 +49,9 @@ class Invoice(Owned):
 class SavedView(Owned):
     """A named address of Explore."""
 
-    name = models.CharField(max_length=80)
+    LONGEST_NAME = 80
+
+    name = models.CharField(max_length=LONGEST_NAME)
     query = models.TextField(help_text="The part of the address after the question mark.")
 
     class Meta:

@@ -7,9 +7,11 @@ from dashboard.pages import (
     calls,
     compare,
     conversations,
+    explore,
     keys,
     misses,
     overview,
+    pickers,
     prices,
     projects,
     reports,
@@ -17,11 +19,19 @@ from dashboard.pages import (
     status,
     team,
     upload,
+    users,
 )
 from dashboard.pages.organization import organization
 
 project_pages = [
     path("", overview.overview, name="overview"),
+    path("choices/", pickers.choices, name="choices"),
+    path("explore/", explore.explore, name="explore"),
+    path("explore.csv", explore.export, name="explore-csv"),
+    path("explore/views/", explore.save, name="view-save"),
+    path("explore/views/<int:pk>/remove/", explore.remove, name="view-remove"),
+    path("users/", users.users, name="users"),
+    path("user/", users.user, name="user"),
     path("misses/", misses.misses, name="misses"),
     path("conversations/", conversations.conversations, name="conversations"),
     path("conversations/timeline/", conversations.timeline, name="conversation"),

@@ -12,6 +12,8 @@ from stats.selection import MISSING, Selection
 
 # "tag.team" is the dimension of the tag "team".
 TAG = "tag."
+# A filter for the users whose names contain some text.
+USER_SEARCH = "user_search"
 
 
 class Dimension(NamedTuple):
@@ -29,6 +31,7 @@ DIMENSIONS = {
     "provider": Dimension("provider", in_rollup=True),
     "outcome": Dimension("outcome", in_rollup=True),
     "user": Dimension("end_user"),
+    USER_SEARCH: Dimension("end_user"),
     "agent": Dimension("agent"),
     "prompt_size": Dimension(PROMPT_SIZE, is_text=False),
     "conversation": Dimension("conversation_key", is_text=False),
@@ -51,6 +54,9 @@ def is_one_of(column: str, values: Iterable[str | int]) -> str:
 def condition(name: str, values: tuple[str, ...]) -> str:
     if name == "conversation":
         return is_one_of("conversation_key", map(conversation_key, values))
+    if name == USER_SEARCH:
+        [text] = values
+        return f"strpos(upper(end_user), upper({quote(text)})) > 0"
     if name == "prompt_size":
         return is_one_of(PROMPT_SIZE, map(prompt_sizes.NAMES.index, values))
     column = dimension(name).sql

@@ -92,5 +92,5 @@ def narrowed_to(selection: Selection, name: str, values: set[Any]) -> Selection:
 def as_filter(name: str, value: Any) -> str:
     """A group's value, as a filter names it."""
     if name == "prompt_size":
-        return prompt_sizes.NAMES[value]
+        return prompt_sizes.NAMES[int(value)]
     return MISSING if value is None else str(value)

@@ -19,6 +19,11 @@ def moments(random: Random, start: float, end: float, per_day: float) -> Iterato
         yield from sorted(at for at in times if start <= at < end)
 
 
+def one_of(kind: str, count: int, seed: float) -> str:
+    """A user. Those with low numbers are the busiest."""
+    return f"{kind}-{1 + int(count * Random(seed).random() ** 2):02}"
+
+
 def healthy_agent(random: Random, start: float, end: float) -> Iterator[Request]:
     """Quick turns, a subagent now and then, and compaction when history grows long."""
     for number, at in enumerate(moments(random, start, end, per_day=4)):
@@ -26,6 +31,7 @@ def healthy_agent(random: Random, start: float, end: float) -> Iterator[Request]
             "app": "coding-agent",
             "conversation": f"task-{number}",
             "release": "3.2.0",
+            "user": one_of("developer", 6, number),
             "tags": {"team": "platform"},
         }
         prefix = (Block("coding tools", 9200), Block("coding system", 5100))
@@ -58,6 +64,7 @@ def idle_agent(random: Random, start: float, end: float) -> Iterator[Request]:
             "app": "research-assistant",
             "conversation": f"chat-{number}",
             "release": "1.8.1",
+            "user": one_of("analyst", 14, number),
             "tags": {"team": team},
         }
         blocks: tuple[Block, ...] = (
@@ -87,6 +94,7 @@ def broken_release(random: Random, start: float, end: float) -> Iterator[Request
         fields = {
             "app": "support-bot",
             "release": "2.4.0" if broken else "2.3.2",
+            "user": one_of("customer", 60, at),
             "tags": {"team": "support"},
             "segments": [
                 {"name": b.name.split()[1], "hash": f"{b.name} {b.version}", "tokens": b.tokens} for b in blocks

@@ -41,14 +41,14 @@ def shown(name: str, value: Any, selection: Selection) -> str:
     if name == "outcome":
         return GLOSSARY[value].label
     if name == "prompt_size":
-        return prompt_sizes.NAMES[value].replace("over-", "over ").replace("-", " to ")
+        return prompt_sizes.NAMES[int(value)].replace("over-", "over ").replace("-", " to ")
     return str(value)
 
 
-def narrowing(values: dict[str, Any], selection: Selection, without: list[str]) -> dict[str, Any]:
-    """The changes to an address that select one group's calls. `without` is what the address has now."""
+def narrowing(values: dict[str, Any], selection: Selection) -> dict[str, Any]:
+    """The changes to an address that select one group's calls."""
     changes: dict[str, Any] = {}
-    lacking = [name for name in without if name not in values]
+    lacking = []
     for name, value in values.items():
         if name in periods.STEPS:
             selection = narrowed_to(selection, name, {value})
@@ -58,4 +58,6 @@ def narrowing(values: dict[str, Any], selection: Selection, without: list[str]) 
         changes[name] = spelled(name, value, selection)
         if value is None:
             lacking.append(name)
-    return changes | {parameters.WITHOUT: lacking or None}
+    if lacking:
+        changes[parameters.WITHOUT] = lacking
+    return changes

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from dashboard import parameters
 from dashboard.explore.figures import DEFAULT, FIGURES
 from dashboard.explore.groups import DIMENSIONS, INTERVALS
-from ingest.records import MAX_TAG_KEY
+from ingest.call import MAX_TAG_KEY
 from projects.access import Refusal
 from projects.models import Project
 from stats import names

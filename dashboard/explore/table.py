@@ -11,6 +11,7 @@ from dashboard.templatetags.figures import NOTHING, exact, percent, places, usd,
 from stats.ranking import Ranking
 
 USUAL_COLUMNS = ("calls", "hit_rate", "cost_usd", "savings_usd", "lost_usd")
+COLUMNS_ON_A_PHONE = 3
 
 
 class Heading(NamedTuple):
@@ -52,13 +53,12 @@ class Table(NamedTuple):
 
 
 class Column(NamedTuple):
-    name: str
     figure: Figure
-    decimals: int
+    decimals: int | None
     # A phone has no room for it.
-    is_extra: bool
+    is_extra: bool = False
 
-    def cell(self, summary: Summary, url: str | None) -> Cell:
+    def cell(self, summary: Summary, url: str | None = None) -> Cell:
         value = self.figure.of(summary)
         if word := word_for(self.figure, summary):
             return Cell(word, "", url, self.is_extra)
@@ -82,17 +82,18 @@ def word_for(figure: Figure, summary: Summary) -> str | None:
     return None
 
 
-def columns_of(view: View, ranking: Ranking) -> list[Column]:
+def columns_of(view: View, ranking: Ranking) -> dict[str, Column]:
     names = list(USUAL_COLUMNS)
     for name in (view.figure_name, view.question.order[0].removeprefix("-")):
         if name in FIGURES and name not in names and name not in view.question.groups:
             names.append(name)
-    columns = []
+    most_wanted = dict.fromkeys([view.figure_name, "cost_usd", "lost_usd", "savings_usd"])
+    on_a_phone = list(most_wanted)[:COLUMNS_ON_A_PHONE]
+    columns = {}
     for name in names:
         figure = FIGURES[name]
-        amounts = [figure.of(summary) for summary in ranking.groups.values()]
-        is_extra = figure.unit != "usd" and name != view.figure_name
-        columns.append(Column(name, figure, places(amounts), is_extra))
+        amounts = [figure.of(summary) for summary in (*ranking.groups.values(), ranking.total)]
+        columns[name] = Column(figure, places(amounts), name not in on_a_phone)
     return columns
 
 
@@ -121,15 +122,16 @@ def cells(view: View, columns: list[Column], values: dict[str, Any], summary: Su
 
 
 def table_of(view: View, ranking: Ranking) -> Table:
-    names, columns = view.question.groups, columns_of(view, ranking)
+    names, by_name = view.question.groups, columns_of(view, ranking)
+    columns = list(by_name.values())
     rows = []
     for values, summary in ranking.groups.items() if names else ():
         rows.append(row(view, columns, dict(zip(names, values, strict=True)), summary))
     return Table(
         name_headings=[heading(view, name, groups.title(name), name) for name in names],
-        headings=[heading(view, each.name, each.figure.label, f"-{each.name}", each.is_extra) for each in columns],
+        headings=[heading(view, name, each.figure.label, f"-{name}", each.is_extra) for name, each in by_name.items()],
         rows=rows,
         groups_in_rest=ranking.groups_in_rest,
-        rest=[column.cell(ranking.rest, None) for column in columns],
+        rest=[column.cell(ranking.rest) for column in columns],
         total=cells(view, columns, {}, ranking.total),
     )

@@ -1,5 +1,6 @@
 """What a page of Explore shows, and the addresses that lead on from it."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +10,10 @@ from dashboard.explore.figures import FIGURES, Figure
 from dashboard.explore.question import Question
 from dashboard.scope import Scope
 from stats.dimensions import TAG
-from stats.selection import MISSING
+from stats.selection import Selection
 
-# After narrowing to one value, the view is grouped by the first of these that can still differ.
-ONWARD = ("app", "model", "outcome", "day")
+# A view that names no group takes the first of these that has more than one value left.
+USUAL_GROUPS = ("app", "model", "outcome", "day")
 
 
 @dataclass
@@ -28,9 +29,8 @@ class View:
     def url(self, page: str, values: dict[str, Any], **changes: Any) -> str:
         """A page of the calls that have these values, among those of this view."""
         filters = self.question.selection.filters
-        kept = {name: list(filters.get(name, ())) or None for name in parameters.LIST_FILTERS}
-        without = [name for name, chosen in filters.items() if MISSING in chosen]
-        narrowed = groups.narrowing(values, self.question.selection, without)
+        kept = {name: filters.get(name) for name in parameters.LIST_FILTERS}
+        narrowed = groups.narrowing(values, self.question.selection)
         return self.scope.url(page, **(kept | narrowed | changes))
 
     def calls_url(self, values: dict[str, Any], figure: Figure) -> str:
@@ -40,19 +40,21 @@ class View:
         return self.url("calls", values)
 
     def narrowed_url(self, values: dict[str, Any]) -> str:
+        """Grouped by what is left, or else by the next thing that can differ."""
         left = [name for name in self.question.groups if name not in values]
-        return self.url("explore", values, group_by=left or [self.onward_group(values)], figure=self.figure_name)
-
-    def onward_group(self, values: dict[str, Any]) -> str:
-        settled = set(values)
-        for name, chosen in self.question.selection.filters.items():
-            if len(chosen) == 1:
-                settled.add(name)
-        return next((name for name in ONWARD if name not in settled), "hour")
+        group_by = left or [first_group(self.question.selection, settled=values)]
+        return self.url("explore", values, group_by=group_by, figure=self.figure_name)
 
     @property
     def title(self) -> str:
         return title_of(self.figure, self.question.groups)
+
+
+def first_group(selection: Selection, settled: Container[str] = ()) -> str:
+    for name in USUAL_GROUPS:
+        if name not in settled and len(selection.filters.get(name, ())) != 1:
+            return name
+    return "hour"
 
 
 def title_of(figure: Figure, names: tuple[str, ...]) -> str:
