@@ -1,83 +1,153 @@
-"""Why later calls cost more or less than as many earlier ones: their size, their models, prices, and caching."""
+"""Splits the difference between one app's cost in two periods into its causes. docs/changes.md has the method."""
 
-from decimal import Decimal
+from collections.abc import Callable, Iterable
+from decimal import Context, Decimal, localcontext
 from statistics import median
 from typing import NamedTuple
 
-from analysis.totals import Totals
+from analysis.steps import Steps, steps_between
+from analysis.usage import ModelName, Usage, ratio
 from pricing.cost import ZERO
+from pricing.listing import Listing
 
+# Amounts have up to 32 digits, and Decimal's usual 28 would round their sums.
+EXACT = Context(prec=80)
 PLACES = 9
+# A model has taken over from another if their shares of the calls are this close.
+SAME_SHARE = Decimal("0.05")
+
+ByModel = dict[ModelName, Usage]
+# It is asked only about a model whose mean rates have moved.
+ListingOf = Callable[[ModelName], Listing]
 
 
 class Effects(NamedTuple):
-    """Dollars saved on the later calls. They add up to the whole difference."""
+    """Dollars that each cause added."""
 
-    size: Decimal
-    model: Decimal
-    price: Decimal
-    caching: Decimal
+    volume: Decimal = ZERO
+    model_mix: Decimal = ZERO
+    prompt_size: Decimal = ZERO
+    output_size: Decimal = ZERO
+    caching: Decimal = ZERO
+    prices: Decimal = ZERO
 
     @property
     def total(self) -> Decimal:
-        return sum(self, ZERO)
+        with localcontext(EXACT):
+            return sum(self, ZERO)
 
 
-def ratio(part: Decimal | int, whole: Decimal | int) -> Decimal:
-    return Decimal(part) / whole if whole else ZERO
+class Split(NamedTuple):
+    effects: Effects
+    # Each model's part in them, unrounded. Volume is the app's alone.
+    by_model: dict[ModelName, Effects]
 
 
-def uncached_prompt_usd(totals: Totals) -> Decimal:
-    return totals.fresh_usd + totals.read_usd + totals.write_usd + totals.savings_usd
+def sum_of(parts: Iterable[Effects]) -> Effects:
+    with localcontext(EXACT):
+        return Effects(*(sum(amounts, ZERO) for amounts in zip(*parts, strict=True)))
 
 
-def at_rates_of(rates: Totals, tokens: Totals) -> tuple[Decimal, Decimal]:
-    """What the prompts of `tokens` would cost uncached, and their output, at the mean rates that `rates` paid."""
-    prompts = tokens.prompt * ratio(uncached_prompt_usd(rates), rates.prompt)
-    return prompts, tokens.output * ratio(rates.output_usd, rates.output) if rates.output else tokens.output_usd
+def calls_in(models: ByModel) -> int:
+    return sum(usage.total.calls for usage in models.values())
 
 
-def read_discount(totals: Totals) -> Decimal:
-    """As a share of the input rate."""
-    return ratio(totals.read_discount_usd, totals.read_discount_usd + totals.read_usd)
+def cost_of(models: ByModel) -> Decimal:
+    with localcontext(EXACT):
+        return sum((usage.total.cost_usd for usage in models.values()), ZERO)
 
 
-def share_paid(totals: Totals) -> Decimal:
-    """Of what the prompts would cost uncached."""
-    return 1 - ratio(totals.savings_usd, uncached_prompt_usd(totals))
+def split(before: ByModel, after: ByModel, listing_of: ListingOf) -> Split:
+    """The effects add up to the difference exactly."""
+    with localcontext(EXACT):
+        volume = volume_effect(before, after)
+        earlier_name = predecessors(before, after)
+        by_model = {}
+        for name, later in after.items():
+            if name in before:
+                by_model[name] = of_the_same_model(before[name], later, lambda: listing_of(name))  # noqa: B023
+            elif name in earlier_name:
+                is_same_provider = earlier_name[name].provider == name.provider
+                by_model[name] = of_a_successor(before[earlier_name[name]], later, is_same_provider)
+        difference = cost_of(after) - cost_of(before)
+        known = sum_of([Effects(volume), *by_model.values()])
+        # What is left is the later shares of the models, each at what its calls cost before.
+        effects = known._replace(model_mix=difference - known.total)
+        return Split(rounded(effects, difference), by_model)
 
 
-def share_paid_without_a_change(before: Totals, after: Totals) -> Decimal:
-    """Prompts can grow in their cached part, or only after it. Caching is credited with what neither explains."""
-    if not before.prompt or not after.prompt:
-        return share_paid(before)
-    growth = ratio(after.prompt, after.calls) / ratio(before.prompt, before.calls)
-    same_tokens_cached = 1 - (1 - share_paid(before)) / growth
-    return median([share_paid(before), same_tokens_cached, share_paid(after)])
+def rounded(effects: Effects, difference: Decimal) -> Effects:
+    """The largest takes what rounding leaves over, so that a sole cause gets the whole difference."""
+    amounts = [round(usd, PLACES) for usd in effects]
+    largest = effects.index(max(effects, key=abs))
+    amounts[largest] += difference - sum(amounts)
+    return Effects(*amounts)
 
 
-def sum_of(parts: list[Effects]) -> Effects:
-    return Effects(*(sum((part[effect] for part in parts), ZERO) for effect in range(len(Effects._fields))))
+def volume_effect(before: ByModel, after: ByModel) -> Decimal:
+    """Calls to a model that never had a price are no volume, but calls that moved to or from one are no less of it."""
+    unpriced = set(before) | set(after)
+    for models in (before, after):
+        unpriced -= {name for name, usage in models.items() if not usage.is_unpriced}
+    earlier, later = (
+        {name: usage for name, usage in models.items() if name not in unpriced} for models in (before, after)
+    )
+    more_priced = calls_in(later) - calls_in(earlier)
+    more_calls = median([0, more_priced, calls_in(after) - calls_in(before)])
+    typical = earlier or later
+    return ratio(cost_of(typical) * int(more_calls), calls_in(typical))
 
 
-def effects_between(before_by_model: dict[str, Totals], after_by_model: dict[str, Totals]) -> Effects:
-    """Changes one thing at a time, from the earlier calls to the later, and notes what each does to the cost."""
-    before, after = sum(before_by_model.values(), Totals()), sum(after_by_model.values(), Totals())
-    paid_share = share_paid_without_a_change(before, after)
-    as_before = before.cost_usd * after.calls / before.calls
+def predecessors(before: ByModel, after: ByModel) -> dict[ModelName, ModelName]:
+    """For a new model, the one whose calls it plainly took over."""
+    gone, new = before.keys() - after.keys(), after.keys() - before.keys()
+    if len(gone) != 1 or len(new) != 1:
+        return {}
+    old_name, new_name = gone.pop(), new.pop()
+    if before[old_name].is_unpriced or after[new_name].is_unpriced:
+        return {}
+    old_share = ratio(before[old_name].total.calls, calls_in(before))
+    new_share = ratio(after[new_name].total.calls, calls_in(after))
+    return {new_name: old_name} if abs(new_share - old_share) <= SAME_SHARE else {}
 
-    prompts, output = at_rates_of(before, after)
-    resized = prompts * paid_share + output + after.fee_usd
 
-    # The earlier calls' caching on the later calls' models, whose reads may be cheaper or dearer.
-    if before.read and after.read:
-        read_share = ratio(before.read_discount_usd + before.read_usd, uncached_prompt_usd(before))
-        paid_share -= read_share * (read_discount(after) - read_discount(before))
-    on_new_models = after.fee_usd
-    for model, totals in after_by_model.items():
-        prompts, output = at_rates_of(before_by_model.get(model, totals), totals)
-        on_new_models += prompts * paid_share + output
+def of_a_successor(before: Usage, after: Usage, is_same_provider: bool) -> Effects:
+    """Its rates and its way of caching come with the model, so they are left to the model mix."""
+    steps = steps_between(before, after)
+    caching = steps.misses if is_same_provider else ZERO
+    return Effects(prompt_size=steps.prompt_size, output_size=steps.output_size, caching=caching)
 
-    at_new_prices = uncached_prompt_usd(after) * paid_share + after.output_usd + after.fee_usd
-    costs = [round(usd, PLACES) for usd in (as_before, resized, on_new_models, at_new_prices, after.cost_usd)]
-    return Effects(*(costs[step] - costs[step + 1] for step in range(4)))
+
+def of_the_same_model(before: Usage, after: Usage, listing: Callable[[], Listing]) -> Effects:
+    steps = steps_between(before, after)
+    of_tokens = Effects(prompt_size=steps.prompt_size, output_size=steps.output_size, caching=steps.caching)
+    if not any(round(usd, 2 * PLACES) for usd in (steps.prompt_rates, steps.output_rate, steps.fees)):
+        return of_tokens
+    return sum_of([of_tokens, of_mean_rates(before, after, steps, listing())])
+
+
+def of_mean_rates(before: Usage, after: Usage, steps: Steps, listing: Listing) -> Effects:
+    """A mean rate moves with prices, but also with the TTL of writes and with prompts that cost extra for length."""
+    rates = steps.prompt_rates + steps.output_rate
+    if not listing.has_changed and after.has_the_rates_of(before):
+        if steps.output_size:
+            return Effects(caching=steps.prompt_rates, output_size=steps.output_rate + steps.fees)
+        return Effects(caching=steps.prompt_rates, prices=steps.output_rate, output_size=steps.fees)
+    ttl = ZERO if listing.writes_have_changed else steps.ttl
+    if listing.has_changed:
+        return Effects(caching=ttl, prices=rates - ttl + steps.fees)
+    if is_down_to_long_prompts(before, after, listing):
+        return Effects(caching=ttl, prompt_size=rates - ttl, output_size=steps.fees)
+    return Effects(caching=ttl, prices=rates - ttl, output_size=steps.fees)
+
+
+def is_down_to_long_prompts(before: Usage, after: Usage, listing: Listing) -> bool:
+    """Sums do not say which calls were long, so this goes by whether the sizes and the rates fit."""
+    threshold = listing.long_from
+    if threshold is None or before.mean_prompt == after.mean_prompt:
+        return False
+    smaller, larger = sorted((before, after), key=lambda usage: usage.mean_prompt)
+    if smaller.mean_prompt <= threshold < larger.mean_prompt:
+        return True
+    is_near = larger.mean_prompt * 20 >= threshold
+    return is_near and all(listing.spans(usage.input_rate) for usage in (before, after))

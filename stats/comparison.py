@@ -1,13 +1,16 @@
 """Did a change work? A release's calls against the release before it, or the calls on each side of a date."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import NamedTuple
 
-from analysis.effects import Effects, effects_between, sum_of
+from analysis.effects import sum_of
 from analysis.outcomes.kinds import Outcome
-from analysis.totals import Summary, Totals
+from analysis.totals import Totals
+from analysis.usage import ModelName
 from stats import summaries
+from stats.changes import Change, Period, groups_of
 from stats.query import Query
 from stats.selection import Selection
 
@@ -16,28 +19,36 @@ WINDOW = timedelta(days=14)
 FEW_UNPRICED = 0.05
 
 
+class Saved(NamedTuple):
+    """Dollars saved on the later calls, against as many earlier ones."""
+
+    size: Decimal
+    model: Decimal
+    price: Decimal
+    caching: Decimal
+
+    @property
+    def total(self) -> Decimal:
+        return sum(self, Decimal(0))
+
+
 @dataclass
-class Side:
+class Side(Period):
     """Without unpriced calls, which would pass for free, and those with no cache counts, which would for misses."""
 
-    selection: Selection
-    summary: Summary = field(default_factory=Summary)
-    # By app, and then by model.
-    totals: dict[str, dict[str, Totals]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(Totals)))
     unpriced_calls: int = 0
     unknown_calls: int = 0
 
     @classmethod
     def of(cls, selection: Selection) -> "Side":
         side = cls(selection)
-        for (app, model, outcome), totals in Query(selection, ("app", "model", "outcome")).run().items():
+        for (app, provider, model, outcome), totals in groups_of(selection).items():
             if totals.unpriced_calls > totals.calls * FEW_UNPRICED:
                 side.unpriced_calls += totals.calls
             elif outcome == Outcome.UNKNOWN:
                 side.unknown_calls += totals.calls
             else:
-                side.summary.add(outcome, totals)
-                side.totals[app][model] += totals
+                side.add(app, ModelName(provider, model), outcome, totals)
         return side
 
     @property
@@ -55,12 +66,14 @@ class Comparison:
     @property
     def apps(self) -> list[str]:
         """Those with calls on both sides."""
-        return [app for app in self.after.totals if app in self.before.totals]
+        return [app for app in self.after.usage if app in self.before.usage]
 
     @property
-    def effects(self) -> Effects:
-        """App by app, so that one app's growth is not read as a change in another."""
-        return sum_of([effects_between(self.before.totals[app], self.after.totals[app]) for app in self.apps])
+    def effects(self) -> Saved:
+        """The causes of a change in the bill, but for volume."""
+        splits = Change(self.before, self.after).splits
+        added = sum_of(splits[app].effects for app in self.apps)
+        return Saved(-(added.prompt_size + added.output_size), -added.model_mix, -added.prices, -added.caching)
 
 
 def around(selection: Selection, moment: datetime) -> Comparison:

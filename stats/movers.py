@@ -1,0 +1,136 @@
+"""Each app's part in each cause of a change, and what the data shows of the largest."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from analysis.effects import ByModel, calls_in, cost_of
+from analysis.onsets import Onset, Point, onset
+from analysis.outcomes.kinds import LOST
+from analysis.totals import Summary, Totals
+from analysis.usage import ModelName, prompt_usd, ratio, share_paid
+from stats.changes import Change
+from stats.query import Query
+from stats.summaries import ROW_MEASURES
+
+MOST_NAMED = 3
+# Of the largest mover. A smaller one is not worth a clause.
+SMALLEST_NAMED = Decimal("0.1")
+
+
+@dataclass
+class Mover:
+    app: str
+    effect: str
+    usd: Decimal
+    # The app's calls in each period.
+    before: Summary
+    after: Summary
+    # The model that calls moved to, or the one that most of the effect is on.
+    model: ModelName | None = None
+    # The outcome, where misses account for most of a change in caching.
+    cause: str | None = None
+    # Whether the sentence names it. Only then are the next two looked for.
+    is_named: bool = False
+    since: datetime | None = None
+    release: str | None = None
+
+
+def movers_of(change: Change) -> list[Mover]:
+    """Largest first, up or down."""
+    movers = []
+    for app, split in change.splits.items():
+        before, after = (period.by_app.get(app, Summary()) for period in (change.previous, change.current))
+        for effect, usd in split.effects._asdict().items():
+            if usd:
+                mover = Mover(app, effect, usd, before, after)
+                mover.model, mover.cause = model_behind(mover, change), cause_behind(mover)
+                movers.append(mover)
+    movers.sort(key=lambda mover: abs(mover.usd), reverse=True)
+    for mover in worth_naming(movers, change.difference):
+        mover.is_named = True
+        mover.since, mover.release = onset_of(mover, change)
+    return movers
+
+
+def worth_naming(movers: list[Mover], difference: Decimal) -> list[Mover]:
+    named = [mover for mover in movers[:MOST_NAMED] if abs(mover.usd) >= abs(movers[0].usd) * SMALLEST_NAMED]
+    with_the_whole = [mover for mover in movers if mover.usd * difference > 0]
+    if with_the_whole and with_the_whole[0] not in named:
+        named = [*named[: MOST_NAMED - 1], with_the_whole[0]]
+    return named
+
+
+def model_behind(mover: Mover, change: Change) -> ModelName | None:
+    if mover.effect == "model_mix":
+        return model_moved_to(change.previous.usage.get(mover.app, {}), change.current.usage.get(mover.app, {}), mover)
+    parts = {name: getattr(effects, mover.effect) for name, effects in change.splits[mover.app].by_model.items()}
+    return next((name for name, usd in parts.items() if usd / mover.usd > Decimal("0.8")), None)
+
+
+def share_of(name: ModelName, models: ByModel) -> Decimal:
+    return ratio(models[name].total.calls, calls_in(models)) if name in models else Decimal(0)
+
+
+def model_moved_to(before: ByModel, after: ByModel, mover: Mover) -> ModelName | None:
+    """Of those that gained a share of the calls, the one whose gain did most in the mover's direction."""
+    usual_usd = ratio(cost_of(before), calls_in(before))
+    parts = {}
+    for name, usage in after.items():
+        gain = share_of(name, after) - share_of(name, before)
+        if gain > 0:
+            totals = before.get(name, usage).total
+            parts[name] = gain * (totals.cost_usd / totals.calls - usual_usd) * mover.usd
+    return max(parts, key=lambda name: parts[name], default=None)
+
+
+def cause_behind(mover: Mover) -> str | None:
+    if mover.effect != "caching":
+        return None
+    scale = ratio(mover.after.total.calls, mover.before.total.calls)
+    shares = {}
+    for cause in LOST:
+        shares[cause] = (mover.after.of(cause).lost_usd - mover.before.of(cause).lost_usd * scale) / mover.usd
+    if sum(shares.values()) < Decimal("0.5"):
+        return None
+    return max(shares, key=lambda cause: shares[cause])
+
+
+def onset_of(mover: Mover, change: Change) -> Onset:
+    """One query, from the start of the earlier period to the end of the later."""
+    if mover.effect == "volume" or change.previous.start >= change.current.start:
+        return Onset()
+    selection = change.current.selection.between(change.previous.start, change.current.end).where("app", mover.app)
+    groups = Query(selection, ("day", "release", "provider", "model"), measures=ROW_MEASURES).run()
+    whole: dict[tuple[Any, ...], Totals] = defaultdict(Totals)
+    on_model: dict[tuple[Any, ...], Totals] = defaultdict(Totals)
+    for (day, release, *name), totals in groups.items():
+        whole[day, release] += totals
+        if mover.model in (None, tuple(name)):
+            on_model[day, release] += totals
+    if mover.effect != "model_mix":
+        points = [Point(*key, *measured(mover.effect, totals)) for key, totals in on_model.items()]
+        return onset(points, rose=mover.usd > 0)
+    first_day = min((day for day, _ in on_model), default=None)
+    points = [Point(*key, totals.calls, on_model[key].calls / totals.calls) for key, totals in whole.items()]
+    found = onset(points, rose=True)
+    if found.day is None and first_day and first_day > points[0].day and is_new_model(mover, change):
+        return Onset(first_day)
+    return found
+
+
+def is_new_model(mover: Mover, change: Change) -> bool:
+    return mover.model not in change.previous.usage.get(mover.app, {})
+
+
+def measured(effect: str, totals: Totals) -> tuple[float, float]:
+    """The weight and the value of the figure in which that effect shows."""
+    if effect == "prompt_size":
+        return totals.calls, totals.prompt / totals.calls
+    if effect == "output_size":
+        return totals.calls, totals.output / totals.calls
+    if effect == "caching":
+        return totals.prompt, float(share_paid(totals))
+    return totals.prompt, float(ratio(prompt_usd(totals) + totals.savings_usd, totals.prompt))
