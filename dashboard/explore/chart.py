@@ -106,11 +106,11 @@ def rest_of(shown: list[Series], wholes: dict[Any, Summary]) -> Series:
     return Series("The rest", "series-rest", None, points)
 
 
-def amount(shown: Figure, summary: Summary | None) -> float | None:
+def amount(view: View, summary: Summary | None) -> float | None:
     """None is drawn as a gap."""
-    if summary is None or not summary.total.calls or word_for(shown, summary):
+    if summary is None or not summary.total.calls or word_for(view.figure, summary, view.is_by_outcome):
         return None
-    value = shown.of(summary)
+    value = view.figure.of(summary)
     return None if value is None else float(value)
 
 
@@ -132,7 +132,7 @@ def over_time(view: View, interval: Interval, split: str | None) -> Chart:
     shown, timeline = view.figure, Timeline(view.scope, {}, interval)
     traces = []
     for series in series_of(view, view.question.selection, interval, split):
-        y = [amount(shown, series.points.get(start)) for start in timeline.starts]
+        y = [amount(view, series.points.get(start)) for start in timeline.starts]
         more = {"hovertemplate": hover(shown, "y"), "customdata": links(view, series, interval, timeline.starts)}
         if shown.adds_up:
             traces.append(bars(label(series.name), series.shade, timeline.x, y, **more))
@@ -149,7 +149,7 @@ def sideways(view: View, names: list[str], rows: list[Any], series: list[Series]
     places = list(range(len(rows)))
     traces = []
     for each in series:
-        x = [amount(shown, each.points.get(value)) for value in rows]
+        x = [amount(view, each.points.get(value)) for value in rows]
         trace = bars(label(each.name), each.shade, x, places, orientation="h")
         trace["hovertext"] = [label(text if len(names) == 1 else f"{text}, {each.name}") for text in texts]
         trace["hovertemplate"] = f"%{{hovertext}}<br>{hover(shown, 'x')}<extra></extra>"

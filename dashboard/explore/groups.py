@@ -35,7 +35,7 @@ def spelled(name: str, value: Any, selection: Selection) -> str | None:
 
 def shown(name: str, value: Any, selection: Selection) -> str:
     if value is None:
-        return "(main thread)" if name == "agent" else "(none)"
+        return "(main thread)" if name == "agent" else f"(no {name.removeprefix(TAG)})"
     if isinstance(value, datetime):
         return " ".join(value.astimezone(selection.zone).strftime(TIME_FORMATS[name]).split())
     if name == "outcome":

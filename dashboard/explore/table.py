@@ -3,6 +3,7 @@
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from analysis.outcomes.kinds import Outcome
 from analysis.totals import Summary
 from dashboard.explore import groups
 from dashboard.explore.figures import FIGURES, Figure
@@ -57,10 +58,11 @@ class Column(NamedTuple):
     decimals: int | None
     # A phone has no room for it.
     is_extra: bool = False
+    by_outcome: bool = False
 
     def cell(self, summary: Summary, url: str | None = None) -> Cell:
         value = self.figure.of(summary)
-        if word := word_for(self.figure, summary):
+        if word := word_for(self.figure, summary, self.by_outcome):
             return Cell(word, "", url, self.is_extra)
         if value is None:
             return Cell(NOTHING, "", url, self.is_extra)
@@ -70,14 +72,16 @@ class Column(NamedTuple):
         return Cell(text, text, url, self.is_extra)
 
 
-def word_for(figure: Figure, summary: Summary) -> str | None:
+def word_for(figure: Figure, summary: Summary, by_outcome: bool) -> str | None:
     """Where a zero would not be the truth."""
     total = summary.total
     if figure.unit == "usd" and total.is_unpriced:
         return "unpriced"
     if figure.source == "savings_usd" and total.no_read_rate_calls and not total.savings_usd:
         return "no rate"
-    if figure.source in ("lost_usd", "misses") and summary.cannot_tell and not summary.misses:
+    # Calls that were picked for their outcome are all cold starts or all hits, which elsewhere would be a sign.
+    is_doubtful = Outcome.UNKNOWN in summary.outcomes if by_outcome else summary.cannot_tell
+    if figure.source in ("lost_usd", "misses") and is_doubtful and not summary.misses:
         return "cannot tell"
     return None
 
@@ -93,7 +97,7 @@ def columns_of(view: View, ranking: Ranking) -> dict[str, Column]:
     for name in names:
         figure = FIGURES[name]
         amounts = [figure.of(summary) for summary in (*ranking.groups.values(), ranking.total)]
-        columns[name] = Column(figure, places(amounts), name not in on_a_phone)
+        columns[name] = Column(figure, places(amounts), name not in on_a_phone, view.is_by_outcome)
     return columns
 
 

@@ -26,6 +26,10 @@ class View:
     def figure(self) -> Figure:
         return FIGURES[self.figure_name]
 
+    @property
+    def is_by_outcome(self) -> bool:
+        return "outcome" in self.question.groups or "outcome" in self.question.selection.filters
+
     def url(self, page: str, values: dict[str, Any], **changes: Any) -> str:
         """A page of the calls that have these values, among those of this view."""
         filters = self.question.selection.filters
