@@ -120,6 +120,7 @@ class Record(Strict):
     request_id: Text | None = None
     timestamp: str | int | float | None = None
     app: Text | None = None
+    app_from: Literal["option", "folder"] | None = None
     conversation: Text | None = None
     agent: Text | None = None
     release: Text | None = None
@@ -156,6 +157,7 @@ def read_quickly(value: Any, now: datetime) -> Call | None:
     call.undated = None if started_at else True
     call.started_at, call.model, call.provider = started_at or now, record.model, provider
     call.id, call.request_id, call.app = record.id, record.request_id, record.app or DEFAULT_APP
+    call.app_from = record.app_from
     call.conversation, call.agent, call.user = record.conversation, record.agent, record.user
     call.release, call.ttl, call.compacted = record.release, record.ttl, record.compacted or None
     if record.tags:

@@ -54,8 +54,7 @@ class ModelRow:
         if len(set(by_size.values())) == 1:
             fees.append(f"{by_size[SEARCH_CONTEXTS[0]]} per 1,000 requests")
         elif by_size:
-            listed = ", ".join(f"{fee} {size}" for size, fee in by_size.items())
-            fees.append(f"per 1,000 requests, by search context: {listed}")
+            fees.append(f"{' / '.join(by_size.values())} per 1,000 requests, for {' / '.join(by_size)} search context")
         return fees
 
 

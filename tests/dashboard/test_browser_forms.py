@@ -103,7 +103,7 @@ def test_every_rate_and_fee_is_on_a_phones_screen(page, server, project):
     expect(page.get_by_role("row").filter(has_text="claude-sonnet-4-6")).to_contain_text(
         "$10.00 per 1,000 web searches"
     )
-    expect(page.get_by_role("row").filter(has_text="sonar")).to_contain_text("$5.00 low, $8.00 medium, $12.00 high")
+    expect(page.get_by_role("row").filter(has_text="sonar")).to_contain_text("$5.00 / $8.00 / $12.00 per 1,000")
     frame = page.get_by_role("region", name="Rates in use").bounding_box()
     assert max(page.locator("#rates td:visible").evaluate_all(RIGHT_EDGES)) <= frame["x"] + frame["width"] + 1 <= 375
     assert serious_violations(page) == []
