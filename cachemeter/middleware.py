@@ -1,6 +1,7 @@
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
+from django.utils.cache import add_never_cache_headers, patch_vary_headers
 
 from ingest import urls
 
@@ -16,6 +17,19 @@ def ingest_first(rest: Handler) -> Handler:
             return rest(request)
         response: HttpResponse = view(request)
         response["Content-Length"] = len(response.content)
+        return response
+
+    return handle
+
+
+def polls_are_not_pages(rest: Handler) -> Handler:
+    """A poll has its page's address. If the browser kept its answer, Back would show that in place of the page."""
+
+    def handle(request: HttpRequest) -> HttpResponse:
+        response = rest(request)
+        patch_vary_headers(response, ["HX-Request"])
+        if "HX-Request" in request.headers:
+            add_never_cache_headers(response)
         return response
 
     return handle

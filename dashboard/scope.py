@@ -5,14 +5,14 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from math import ceil
 from typing import Any
-from urllib.parse import urlencode
 
 from django.urls import reverse
 from django.utils import timezone
 
 from analysis import periods
 from analysis.periods import BUCKET, Interval, bucket_of
-from dashboard import parameters
+from dashboard import addresses, parameters, spans
+from dashboard.addresses import COMPARISON_NAMES, Address
 from projects.access import Refusal
 from projects.models import Project
 from stats import summaries
@@ -30,39 +30,47 @@ PRESETS = {
     "month": ("This month", "this month"),
     "all": ("All", "so far"),
 }
-RANGE_NAMES = ("range", "from", "to", "through")
-# Besides filters, these stay in the address when the range changes.
-OTHER_NAMES = ("tag", "tag_value", "tz")
 
 
 @dataclass
 class Scope:
     selection: Selection
     preset: str | None
-    query: dict[str, str]
+    # What goes from page to page: the range, the filters, the period compared with, and the zone.
+    address: Address
     extent: tuple[datetime, datetime] | None
     now: datetime
 
     @classmethod
     def read(cls, project: Project, query: parameters.Query) -> "Scope":
-        names = [name for name in query if parameters.is_filter(name) or name in (*RANGE_NAMES, *OTHER_NAMES)]
-        kept = {name: query[name] for name in names if query[name]}
-        selection = parameters.selection(project, kept)
+        kept = {name: values for name, values in addresses.read(query).items() if addresses.is_shared(name)}
+        selection = parameters.selection(project, query)
         zone, now = selection.zone, timezone.now()
         extent = summaries.extent(project)
         # People pick the last day that they want; the API's `to` is the first that they do not.
-        if last_day := parameters.moment(kept, "through", zone):
+        if last_day := parameters.moment(query, "through", zone):
             selection = replace(selection, end=periods.following(periods.floor(last_day, "day", zone), "day", zone))
             if selection.start and selection.start > last_day:
                 raise Refusal(400, "the range ends before it starts")
         if selection.start or selection.end:
             return cls(selection, None, kept, extent, now)
-        preset = kept.get("range") or default_preset(extent, now)
+        preset = parameters.text(query, "range") or default_preset(extent, now)
         if preset not in PRESETS:
             raise Refusal(400, f"range must be one of {', '.join(PRESETS)}")
         if preset != "all":
             selection = selection.between(preset_start(preset, now, selection), end_at_present(now, extent))
         return cls(selection, preset, kept, extent, now)
+
+    @property
+    def query(self) -> dict[str, str]:
+        """Each parameter's last value."""
+        return {name: values[-1] for name, values in self.address.items()}
+
+    @property
+    def compared(self) -> tuple[datetime | None, datetime | None] | None:
+        """The period that the address asks to compare with, if it does."""
+        start, end = (parameters.moment(self.query, name, self.selection.zone) for name in COMPARISON_NAMES)
+        return (start, end) if start or end else None
 
     @cached_property
     def span(self) -> tuple[datetime, datetime]:
@@ -84,7 +92,9 @@ class Scope:
 
     @property
     def previous(self) -> Selection | None:
-        """The period before, cut to the length that this one has run so far."""
+        """The period asked for, or else the one before, cut to the length that this one has run so far."""
+        if self.compared and all(self.compared):
+            return self.selection.between(*self.compared)
         start, zone = self.selection.start, self.selection.zone
         if start is None or self.extent is None or start <= self.extent[0]:
             return None
@@ -109,39 +119,33 @@ class Scope:
         if self.preset:
             _, phrase = PRESETS[self.preset]
             return phrase
-        first, last = (f"{day.day} {day:%b %Y}" for day in (self.first_day, self.last_day))
-        return f"on {first}" if first == last else f"from {first} to {last}"
+        if self.is_whole_days:
+            return spans.days_in_words(self.first_day, self.last_day)
+        return spans.times_in_words(self.selection.start, self.selection.end, self.selection.zone)
 
     @property
-    def presets(self) -> list[tuple[str, str]]:
-        return [(name, label) for name, (label, _) in PRESETS.items()]
-
-    @property
-    def filters(self) -> dict[str, str]:
-        return {name: value for name, value in self.query.items() if name not in RANGE_NAMES}
-
-    @property
-    def chips(self) -> list[tuple[str, str, str]]:
-        """Each filter's name and value, and the query without it."""
-        chips = []
-        for name, values in self.selection.filters.items():
-            given_as = {name}
-            if name == TAG + self.query.get("tag", ""):
-                given_as |= {"tag", "tag_value"}
-            rest = {key: value for key, value in self.query.items() if key not in given_as}
-            chips.append((name.removeprefix(TAG), " or ".join(values), urlencode(rest)))
-        return chips
+    def is_whole_days(self) -> bool:
+        return spans.is_whole_days(self.selection.start, self.selection.end, self.selection.zone)
 
     @property
     def tag(self) -> str | None:
         """The key of the first tag that is filtered by."""
         return next((name.removeprefix(TAG) for name in self.selection.filters if name.startswith(TAG)), None)
 
+    @property
+    def fields(self) -> list[tuple[str, str]]:
+        """Hidden fields with which a form keeps this range and these filters."""
+        return addresses.as_fields(self.address)
+
+    @property
+    def suffix(self) -> str:
+        """Keeps this range and these filters in a link whose path takes arguments, such as a call's."""
+        return addresses.as_suffix(self.address)
+
     def url(self, page: str, **changes: Any) -> str:
-        """A page of the project with this range and these filters. None removes one."""
-        query = self.filters if any(name in changes for name in RANGE_NAMES) else self.query
-        merged = {name: value for name, value in (query | changes).items() if value not in (None, "")}
-        return reverse(page, args=[self.selection.project.pk]) + (f"?{urlencode(merged)}" if merged else "")
+        """A page of the project with this range and these filters. None removes one, and a list gives it several."""
+        address = addresses.changed(self.address, changes)
+        return reverse(page, args=[self.selection.project.pk]) + addresses.as_suffix(address)
 
 
 def default_preset(extent: tuple[datetime, datetime] | None, now: datetime) -> str:

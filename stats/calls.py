@@ -1,20 +1,23 @@
-"""Lists of single calls, with their cost and outcome, and of conversations."""
+"""Lists of single calls, with their cost and outcome."""
 
+import re
 from collections.abc import Iterator
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 
-from django.db.models import BooleanField, F, QuerySet
+from django.db.models import BooleanField, DecimalField, F, QuerySet
 from django.db.models.expressions import RawSQL
 
 from analysis.explained import Explained
 from analysis.outcomes.kinds import ANY_MISS, RECORD_FAULTS, Verdict
+from analysis.totals import COST_PARTS
 from ingest import sql, table
 from ingest.call import Call
 from ingest.models import StoredCall
 from ingest.table import CallKey
 from ingest.values import EPOCH
-from pipeline.models import Conversation, Fact
+from pipeline.models import Fact
 from pricing.book import NO_MODEL, PriceBook
 from pricing.cost import Bill, Cost, price
 from pricing.loading import price_book
@@ -26,6 +29,9 @@ from stats.selection import Selection
 MICROSECOND = timedelta(microseconds=1)
 # Both tables have these columns, and so can be listed alike.
 KEY = ("started_at", "id")
+BAD_CURSOR = "cursor must be the `next` of an earlier answer"
+# The dollars that a list can be sorted by.
+AMOUNTS = {"cost": " + ".join(f"coalesce({part}, 0)" for part in COST_PARTS), "lost": "coalesce(lost_usd, 0)"}
 
 VERDICTS = f"""
     SELECT wanted.pk, fact.* FROM json_to_recordset(%s) AS wanted (at timestamptz, pk bigint), LATERAL (
@@ -74,8 +80,11 @@ def newest(selection: Selection, count: int, cursor: str | None = None) -> tuple
     calls = table.load(selection.project.pk, keys[:count])
     if len(keys) <= count:
         return calls, None
-    last = keys[count - 1]
-    return calls, f"{(last.at - EPOCH) // MICROSECOND}_{last.pk}"
+    return calls, as_cursor(keys[count - 1])
+
+
+def as_cursor(key: CallKey) -> str:
+    return f"{(key.at - EPOCH) // MICROSECOND}_{key.pk}"
 
 
 def read_cursor(cursor: str) -> CallKey:
@@ -83,7 +92,7 @@ def read_cursor(cursor: str) -> CallKey:
         microseconds, pk = map(int, cursor.split("_"))
         return CallKey(EPOCH + microseconds * MICROSECOND, pk)
     except (ValueError, OverflowError):
-        raise Refusal(400, "cursor must be the `next` of an earlier answer") from None
+        raise Refusal(400, BAD_CURSOR) from None
 
 
 def pages(selection: Selection, size: int = 5000) -> Iterator[list[Call]]:
@@ -108,17 +117,38 @@ def dearest_misses(selection: Selection, count: int) -> list[Call]:
     return table.load(selection.project.pk, keys_of(dearest_first, count))
 
 
-def conversations(selection: Selection) -> QuerySet[Conversation]:
-    """Those with a call in the selection. Their figures cover the whole conversation."""
-    rows = Conversation.objects.filter(project=selection.project)
-    if selection.start:
-        rows = rows.filter(last_at__gte=selection.start)
-    if selection.end:
-        rows = rows.filter(first_at__lt=selection.end)
-    if selection.filters:
-        keys = [key for (key,) in sql.fetch_rows(facts_in(selection).distinct(), ["conversation_key"])]
-        rows = rows.filter(sql.is_among("key", "bigint", keys))
-    return rows
+def dearest(selection: Selection, sort: str, count: int, cursor: str | None = None) -> tuple[list[Call], str | None]:
+    """By one of AMOUNTS, and with the cursor of the next page. Pending calls have no dollars yet, and are left out."""
+    amount = AMOUNTS[sort]
+    rows = facts_in(selection).annotate(amount=RawSQL(amount, [], DecimalField()))
+    if cursor:
+        last_amount, last = read_amount_cursor(cursor)
+        is_after = RawSQL(f"({amount}, started_at, id) < (%s, %s, %s)", [last_amount, *last], BooleanField())
+        rows = rows.filter(is_after)
+    found = list(rows.order_by("-amount", "-started_at", "-id").values_list("amount", *KEY)[: count + 1])
+    keys = [CallKey(at, pk) for _, at, pk in found[:count]]
+    calls = table.load(selection.project.pk, keys)
+    if len(found) <= count:
+        return calls, None
+    last_amount, _, _ = found[count - 1]
+    return calls, f"{last_amount:f}_{as_cursor(keys[-1])}"
+
+
+def read_amount_cursor(cursor: str) -> tuple[Decimal, CallKey]:
+    amount, _, key = cursor.partition("_")
+    if not re.fullmatch(r"-?\d{1,30}(\.\d{1,30})?", amount):
+        raise Refusal(400, BAD_CURSOR)
+    return Decimal(amount), read_cursor(key)
+
+
+def count_before(selection: Selection, pk: int) -> int | None:
+    """How many of the calls `oldest` lists before this one. None if it is not among them."""
+    rows = rows_in(selection)
+    found = keys_of(rows.filter(id=pk), 1)
+    if not found:
+        return None
+    [key] = found
+    return rows.filter(started_at__lte=key.at).exclude(started_at=key.at, id__gte=key.pk).count()
 
 
 def explain(project: Project, calls: list[Call], book: PriceBook | None = None) -> list[Explained]:

@@ -1,30 +1,37 @@
 from collections.abc import Iterable
+from decimal import Decimal
+from typing import NamedTuple
 
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 
 from analysis.doubts import doubts_in
 from analysis.explained import Explained
-from analysis.outcomes.kinds import ANY_MISS, UNREAD
+from analysis.outcomes.kinds import ANY_MISS
 from dashboard import parameters
 from dashboard.doubts import WORDING
 from dashboard.export import calls_csv, records_file
-from dashboard.glossary import GLOSSARY
+from dashboard.filter_bar import OUTCOME_LABELS, FilterBar
 from dashboard.pages.evidence import evidence, fix
 from dashboard.pages.frame import project_page, show
 from dashboard.scope import Scope
 from dashboard.templatetags.figures import milliseconds
 from ingest import repeats, table
 from ingest.call import Call
-from stats import names
-from stats.calls import explain, newest, numbered, pages
+from pricing.cost import MILLION, Bill, Line
+from projects.access import Refusal
+from stats.calls import dearest, explain, newest, numbered, pages
 from stats.selection import Selection
 
 PAGE_SIZE = 50
-OUTCOME_CHOICES = {
-    ANY_MISS: "Any miss",
-    **{outcome: term.label for outcome, term in GLOSSARY.items()},
-    UNREAD: "Write never read",
-}
+SORTS = {"time": "Latest", "cost": "Highest cost", "lost": "Most lost"}
+
+
+class Working(NamedTuple):
+    """How a call was priced: each line with its rate as shown, and the decimals of the columns."""
+
+    bills: list[tuple[Bill, list[tuple[Line, Decimal]]]]
+    rate_places: int
+    usd_places: int
 
 
 def matching(request: HttpRequest, scope: Scope) -> Selection:
@@ -45,20 +52,33 @@ def pages_to_export(request: HttpRequest, scope: Scope) -> Iterable[list[Call]]:
     return pages(matching(request, scope)) if found is None else [found]
 
 
+def sorted_page(selection: Selection, sort: str, cursor: str | None) -> tuple[list[Call], str | None]:
+    if sort not in SORTS:
+        raise Refusal(400, f"sort must be one of {', '.join(SORTS)}")
+    if sort == "time":
+        return newest(selection, PAGE_SIZE, cursor)
+    return dearest(selection, sort, PAGE_SIZE, cursor)
+
+
 @project_page
 def calls(request: HttpRequest, scope: Scope) -> HttpResponse:
-    project = scope.selection.project
-    found, next_cursor = with_id(request, scope), None
+    found, next_cursor, sort = with_id(request, scope), None, None
     if found is None:
-        found, next_cursor = newest(matching(request, scope), PAGE_SIZE, request.GET.get("cursor"))
-    choices = {name: names.values_of(project, name) for name in ("app", "model", "release")}
-    choices["tag"] = names.tag_keys(project)
+        sort = parameters.text(request.GET, "sort") or "time"
+        found, next_cursor = sorted_page(matching(request, scope), sort, request.GET.get("cursor"))
+    outcomes = parameters.values(request.GET, "outcome")
+    # The form's list can show one outcome. Several stay as they are, and it adds to them.
+    kept_outcomes = outcomes if len(outcomes) > 1 else []
+    bar = FilterBar(request, scope, "calls")
     context = {
-        "items": explain(project, found),
+        "items": explain(scope.selection.project, found),
         "next": next_cursor,
-        "outcomes": OUTCOME_CHOICES,
-        "choices": [(name, scope.query.get(name), values) for name, values in choices.items()],
-        "fields": [*choices, "tag_value", "user"],
+        "sort": sort,
+        "sorts": SORTS,
+        "only_misses": outcomes == [ANY_MISS],
+        "outcomes": OUTCOME_LABELS,
+        "kept_outcomes": kept_outcomes,
+        "kept_fields": bar.fields({"outcome": kept_outcomes, "conversation": None, "id": None}),
     }
     return show(request, scope, "calls", context)
 
@@ -93,8 +113,27 @@ def call(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
         "fix": fix(item),
         "doubts": [WORDING[doubt] for doubt in item.doubts if doubt not in said_by_note],
         "details": details(item),
+        "working": working(item),
     }
     return show(request, scope, "call", context)
+
+
+def working(item: Explained) -> Working:
+    rows, rates, amounts = [], [], [item.call.billed_usd]
+    for bill in item.cost.bills:
+        # A fee is for one search or request, where tokens are priced by the million.
+        shown = [line.rate / MILLION if line.kind == "fee" else line.rate for line in bill.lines]
+        rows.append((bill, list(zip(bill.lines, shown, strict=True))))
+        rates += shown
+        for line in bill.lines:
+            amounts += [line.usd, line.uncached_usd]
+    return Working(rows, exact_places(rates), exact_places(amounts))
+
+
+def exact_places(amounts: Iterable[Decimal | None]) -> int:
+    """The working rounds nothing, so its columns have as many decimals as their longest amount."""
+    decimals = [f"{amount.normalize():f}".partition(".")[2] for amount in amounts if amount]
+    return max([2, *map(len, decimals)])
 
 
 def details(item: Explained) -> list[tuple[str, str]]:

@@ -5,19 +5,22 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
+from analysis.outcomes.kinds import Basis
 from analysis.outcomes.rules import in_order
 from dashboard import parameters
 from dashboard.charts import threads
+from dashboard.charts.figure import Figure, colour, upright
+from dashboard.conversation_list import whole_number
 from dashboard.pages.evidence import evidence
 from dashboard.pages.frame import project_page, show
 from dashboard.scope import Scope
+from ingest.call import Call
 from pipeline.facts import conversation_key
 from pipeline.models import Conversation
 from stats import calls
+from stats.conversations import SORTS, listed
 from stats.selection import Selection
 
-ORDERS = {"lost": "-lost_usd", "cost": "-cost_usd", "calls": "-calls", "misses": "-misses", "recent": "-last_at"}
-HEADINGS = {"lost": "Lost", "cost": "Cost", "misses": "Misses", "calls": "Calls", "recent": "Last call"}
 PAGE_SIZE = 50
 CALLS_IN_A_TIMELINE = 500
 
@@ -25,10 +28,19 @@ CALLS_IN_A_TIMELINE = 500
 @project_page
 def conversations(request: HttpRequest, scope: Scope) -> HttpResponse:
     sort = request.GET.get("sort", "")
-    sort = sort if sort in ORDERS else "lost"
-    rows = calls.conversations(scope.selection).order_by(ORDERS[sort], "-last_at", "conversation")
-    page = Paginator(rows, PAGE_SIZE).get_page(request.GET.get("page"))
-    return show(request, scope, "conversations", {"rows": page, "sort": sort, "headings": HEADINGS})
+    sort = sort if sort in SORTS else "lost"
+    asked = whole_number(request.GET.get("page", "")) or 1
+    rows, total = listed(scope.selection, sort, PAGE_SIZE, (asked - 1) * PAGE_SIZE)
+    pages = Paginator(range(total), PAGE_SIZE).get_page(asked)
+    if total and pages.number != asked:
+        rows, _ = listed(scope.selection, sort, PAGE_SIZE, pages.start_index() - 1)
+    context = {
+        "rows": rows,
+        "pages": pages,
+        "sort": sort,
+        "has_any": total or Conversation.objects.filter(project=scope.selection.project).exists(),
+    }
+    return show(request, scope, "conversations", context)
 
 
 @project_page
@@ -36,24 +48,59 @@ def timeline(request: HttpRequest, scope: Scope) -> HttpResponse:
     project = scope.selection.project
     name = parameters.text(request.GET, "id") or ""
     conversation = get_object_or_404(Conversation, project=project, key=conversation_key(name))
-    part = Paginator(range(conversation.calls), CALLS_IN_A_TIMELINE).get_page(request.GET.get("page"))
     whole = Selection.whole(project).where("conversation", name)
-    shown = in_order(calls.oldest(whole, CALLS_IN_A_TIMELINE, skip=part.start_index() - 1))
+    marked_pk = whole_number(request.GET.get("call", ""))
+    parts = Paginator(range(calls.rows_in(whole).count()), CALLS_IN_A_TIMELINE)
+    part = parts.get_page(request.GET.get("page") or part_with(whole, marked_pk))
+    shown = in_order(calls.oldest(whole, CALLS_IN_A_TIMELINE, skip=max(part.start_index() - 1, 0)))
     if not shown:
         raise Http404
 
-    steps, last_start = [], dict[str | None, datetime]()
-    for number, item in enumerate(calls.explain(project, shown), part.start_index()):
-        call = item.call
-        gap = (call.started_at - last_start[call.agent]).total_seconds() if call.agent in last_start else None
-        last_start[call.agent] = call.started_at
-        steps.append(threads.Step(number, item, reverse("call", args=[project.pk, call.pk]), gap))
+    steps = as_steps(scope, shown, part.start_index())
+    marked = next((step for step in steps if step.item.call.pk == marked_pk), None)
+    chart = threads.timeline(steps)
+    if marked:
+        highlight(chart, marked.number)
+    no_filters = dict.fromkeys(scope.selection.filters)
     context = {
         "conversation": conversation,
         "part": part,
-        "chart": threads.timeline(steps),
+        "chart": chart,
+        "marked": marked,
+        "marked_evidence": marked and evidence(marked.item),
+        "calls_url": scope.url("calls", **no_filters, range="all", conversation=name),
         "misses": [(step.item, evidence(step.item)) for step in steps if step.missed],
         "steps": steps,
-        "subagents": len(last_start.keys() - {None}),
+        "subagents": len({call.agent for call in shown} - {None}),
     }
     return show(request, scope, "conversation", context)
+
+
+def part_with(whole: Selection, pk: int | None) -> int:
+    """The number of the part of the timeline that holds this call. The first, if none does."""
+    earlier = calls.count_before(whole, pk) if pk else None
+    return (earlier or 0) // CALLS_IN_A_TIMELINE + 1
+
+
+def as_steps(scope: Scope, shown: list[Call], first_number: int) -> list[threads.Step]:
+    project = scope.selection.project
+    steps = []
+    last_start: dict[str | None, datetime] = {}
+    for number, item in enumerate(calls.explain(project, shown), first_number):
+        call, gap = item.call, None
+        if call.agent in last_start:
+            gap = (call.started_at - last_start[call.agent]).total_seconds()
+        elif first_number > 1 and item.verdict and item.verdict.basis == Basis.THREAD:
+            gap = item.verdict.gap_seconds  # the call before it is in an earlier part
+        last_start[call.agent] = call.started_at
+        url = reverse("call", args=[project.pk, call.pk]) + scope.suffix
+        steps.append(threads.Step(number, item, url, gap))
+    return steps
+
+
+def highlight(chart: Figure, number: int) -> None:
+    layout = chart["layout"]
+    layout.setdefault("shapes", []).append(upright(number, "accent", "solid", layer="below"))
+    note = {"x": number, "y": 0.8, "yref": "paper", "text": f"Call {number:,}", "showarrow": False}
+    style = {"bgcolor": colour("accent"), "font": {"color": colour("on-accent")}}
+    layout.setdefault("annotations", []).append(note | style)

@@ -10,6 +10,9 @@ from django.shortcuts import get_object_or_404, render
 from django.utils import timezone
 from django.utils.functional import SimpleLazyObject
 
+from dashboard.filter_bar import FilterBar
+from dashboard.pages import tabs
+from dashboard.pages.zones import in_readers_zone
 from dashboard.scope import Scope
 from pipeline import jobs
 from pipeline.status import status_of
@@ -31,8 +34,10 @@ def project_page(view: View, to_change: Role = Role.MEMBER) -> View:
         if request.method not in ("GET", "HEAD") and not role.covers(to_change):
             raise PermissionDenied(f"You are a {role.value} of this project. Only {to_change.value}s can change this.")
         request.role = role  # type: ignore[attr-defined]
+        if "X-Probe" in request.headers:  # a page that is holding back its refresh only asks whether we are there
+            return HttpResponse(status=204)
         try:
-            scope = Scope.read(project, request.GET)
+            scope = Scope.read(project, in_readers_zone(request, project))
             with timezone.override(scope.selection.zone):
                 return view(request, scope, **arguments)
         except Refusal as refusal:
@@ -51,6 +56,10 @@ def show(request: HttpRequest, scope: Scope, name: str, context: dict[str, Any],
         "scope": scope,
         "project": project,
         "page": name,
+        "tab": tabs.TAB_OF_PAGE.get(name),
+        "tabs": tabs.main_tabs(scope, name),
+        "subtabs": tabs.subtabs(scope, name, role),
+        "bar": FilterBar(request, scope, name),
         "can_edit": role.covers(Role.MEMBER),
         "is_owner": role.covers(Role.OWNER),
         "status": SimpleLazyObject(lambda: status_of(project)),

@@ -16,6 +16,7 @@ from ingest.models import StoredCall
 from pipeline import jobs
 from projects.models import Project, Role
 from projects.roles import projects_of
+from stats import summaries
 
 
 class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
@@ -46,10 +47,20 @@ class SettingsForm(ProjectForm):
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    mine = projects_of(request.user)
-    with_calls = (project for project in mine if StoredCall.objects.filter(project=project).exists())
-    project = next(with_calls, None) or mine.first()
-    return redirect("overview", project.pk) if project else redirect("new-project")
+    """Opens the project asked for, or else the first with calls. An empty one opens on Set-up."""
+    mine = list(projects_of(request.user))
+    wanted = [project for project in mine if str(project.pk) == request.GET.get("project")] or mine
+    if not wanted:
+        return redirect("new-project")
+    for project in wanted:
+        if has_calls(project):
+            return redirect("overview", project.pk)
+    return redirect("setup", wanted[0].pk)
+
+
+def has_calls(project: Project) -> bool:
+    """Retention deletes calls, but keeps their totals."""
+    return StoredCall.objects.filter(project=project).exists() or summaries.extent(project) is not None
 
 
 @transaction.atomic

@@ -1,4 +1,4 @@
-// What every page shares: rows that are links, menus, copy buttons, and polite refreshing.
+// What every page shares: rows that are links, menus and copy buttons.
 
 document.addEventListener("click", async (event) => {
   for (const menu of document.querySelectorAll(".menu[open]")) {
@@ -20,19 +20,33 @@ document.addEventListener("click", async (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
+  const menu = document.querySelector(".menu[open]");
+  if (event.key !== "Escape" || !menu) return;
+  if (menu.contains(document.activeElement)) menu.querySelector("summary").focus();
+  menu.open = false;
 });
 
-// A refresh would take the keyboard's focus away, so it waits for the next poll.
-document.addEventListener("htmx:beforeRequest", (event) => {
-  const { elt, target } = event.detail;
-  if (document.hidden || elt.querySelector(":focus-visible") || target.querySelector("input:focus")) event.preventDefault();
+document.addEventListener("focusin", (event) => {
+  if (!event.target.matches(":focus-visible")) return;
+  for (const menu of document.querySelectorAll(".menu[open]")) {
+    if (!menu.contains(event.target)) menu.open = false;
+  }
 });
 
-// When the session has ended, a refresh is sent to the sign-in page.
-document.addEventListener("htmx:beforeSwap", (event) => {
-  if (new URL(event.detail.xhr.responseURL).pathname.endsWith("/sign-in/")) location.reload();
-});
+// A menu near the right edge opens leftwards. This event does not bubble.
+document.addEventListener("toggle", ({ target }) => {
+  const popover = target.matches(".menu[open]") && target.querySelector(".popover");
+  if (!popover) return;
+  popover.style.left = "0";
+  const overhang = popover.getBoundingClientRect().right - (document.documentElement.clientWidth - 8);
+  if (overhang > 0) popover.style.left = `${-overhang}px`;
+}, true);
+
+// A long table opens at its marked row, while the page itself stays at the top.
+for (const row of document.querySelectorAll(".limited tr[aria-current]")) {
+  const table = row.closest(".limited");
+  table.scrollTop = row.offsetTop - table.clientHeight / 2;
+}
 
 document.addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;

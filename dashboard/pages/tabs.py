@@ -1,0 +1,59 @@
+"""Which pages there are links to at the top, and which tab each page belongs to."""
+
+from typing import NamedTuple
+
+from django.urls import NoReverseMatch
+
+from dashboard.scope import Scope
+from projects.models import Role
+
+TABS = ("overview", "explore", "misses", "advisor", "calls", "reports", "alerts")
+# The pages under a tab, with their labels. The advisor's pages show their own.
+SUBTABS = {
+    "explore": {"explore": "Explore", "users": "Users"},
+    "calls": {"calls": "Calls", "conversations": "Conversations"},
+    "settings": {
+        "settings": "Project",
+        "setup": "Set-up",
+        "upload": "Upload",
+        "prices": "Prices",
+        "keys": "Keys",
+        "team": "Team",
+        "delivery": "Delivery",
+        "status": "Status",
+    },
+}
+# Pages about one thing, and the lists that they are reached from.
+LIST_OF_PAGE = {"call": "calls", "conversation": "conversations"}
+TAB_OF_PAGE = {
+    **{tab: tab for tab in TABS},
+    **dict.fromkeys(["replay", "compare", "calculator"], "advisor"),
+    **dict.fromkeys([*SUBTABS["calls"], *LIST_OF_PAGE], "calls"),
+    **dict.fromkeys(SUBTABS["settings"], "settings"),
+    **dict.fromkeys(["users", "user"], "explore"),
+    "report": "reports",
+}
+
+
+class Tab(NamedTuple):
+    label: str
+    url: str
+    is_current: bool
+
+
+def main_tabs(scope: Scope, page: str) -> list[Tab]:
+    found = []
+    for name in TABS:
+        try:
+            found.append(Tab(name.capitalize(), scope.url(name), TAB_OF_PAGE.get(page) == name))
+        except NoReverseMatch:
+            continue
+    return found
+
+
+def subtabs(scope: Scope, page: str, role: Role) -> list[Tab]:
+    found = []
+    for name, label in SUBTABS.get(TAB_OF_PAGE.get(page, ""), {}).items():
+        if name != "upload" or role.covers(Role.MEMBER):
+            found.append(Tab(label, scope.url(name), name == LIST_OF_PAGE.get(page, page)))
+    return found
