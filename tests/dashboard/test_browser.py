@@ -1,13 +1,12 @@
 import json
 import subprocess
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.api import record
+from tests.support.browser import serious_violations
 from tests.support.servers import ANTHROPIC_ANSWER, eventually, mock_provider, need
 
-expect.set_options(timeout=30_000)
 READ_COST = "document.getElementById('chart-cost').data?.[0].y.reduce((sum, y) => sum + y, 0).toFixed(4)"
 PROJECT_PAGES = [
     *("", "misses/", "conversations/", "calls/", "advisor/", "advisor/replay/", "advisor/compare/"),
@@ -84,7 +83,5 @@ def test_every_page_is_accessible_and_fits_a_phone(page, server):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size({"width": width, "height": 900})
             eventually(lambda width=width: page.evaluate("document.documentElement.scrollWidth") == width, 10)
-            violations = Axe().run(page).response["violations"]
-            serious = [found for found in violations if found["impact"] in ("serious", "critical")]
-            problems += [(url, scheme, found["id"], found["nodes"][0]["html"]) for found in serious]
+            problems += [(url, scheme, *found) for found in serious_violations(page)]
     assert problems == []
