@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from analysis.effects import ByModel, calls_in, cost_of
-from analysis.onsets import Onset, Point, onset
+from analysis.onsets import Point, onset
 from analysis.outcomes.kinds import LOST
 from analysis.totals import Summary, Totals
 from analysis.usage import ModelName, prompt_usd, ratio, share_paid
@@ -32,10 +32,12 @@ class Mover:
     model: ModelName | None = None
     # The outcome, where misses account for most of a change in caching.
     cause: str | None = None
-    # Whether the sentence names it. Only then are the next two looked for.
+    # Whether the sentence names it. Only then are the others looked for.
     is_named: bool = False
     since: datetime | None = None
     release: str | None = None
+    # Whether the model took most of the app's calls on its last day.
+    has_moved: bool = False
 
 
 def movers_of(change: Change) -> list[Mover]:
@@ -51,7 +53,7 @@ def movers_of(change: Change) -> list[Mover]:
     movers.sort(key=lambda mover: abs(mover.usd), reverse=True)
     for mover in worth_naming(movers, change.difference):
         mover.is_named = True
-        mover.since, mover.release = onset_of(mover, change)
+        look_into(mover, change)
     return movers
 
 
@@ -98,12 +100,13 @@ def cause_behind(mover: Mover) -> str | None:
     return max(shares, key=lambda cause: shares[cause])
 
 
-def onset_of(mover: Mover, change: Change) -> Onset:
+def look_into(mover: Mover, change: Change) -> None:
     """One query, from the start of the earlier period to the end of the later."""
     if mover.effect == "volume" or change.previous.start >= change.current.start:
-        return Onset()
+        return
     selection = change.current.selection.between(change.previous.start, change.current.end).where("app", mover.app)
     groups = Query(selection, ("day", "release", "provider", "model"), measures=ROW_MEASURES).run()
+    # By day and release.
     whole: dict[tuple[Any, ...], Totals] = defaultdict(Totals)
     on_model: dict[tuple[Any, ...], Totals] = defaultdict(Totals)
     for (day, release, *name), totals in groups.items():
@@ -112,13 +115,20 @@ def onset_of(mover: Mover, change: Change) -> Onset:
             on_model[day, release] += totals
     if mover.effect != "model_mix":
         points = [Point(*key, *measured(mover.effect, totals)) for key, totals in on_model.items()]
-        return onset(points, rose=mover.usd > 0)
-    first_day = min((day for day, _ in on_model), default=None)
-    points = [Point(*key, totals.calls, on_model[key].calls / totals.calls) for key, totals in whole.items()]
-    found = onset(points, rose=True)
-    if found.day is None and first_day and first_day > points[0].day and is_new_model(mover, change):
-        return Onset(first_day)
-    return found
+        mover.since, mover.release = onset(points, rose=mover.usd > 0)
+    elif on_model:
+        shares = [Point(*key, totals.calls, on_model[key].calls / totals.calls) for key, totals in whole.items()]
+        look_into_a_move(mover, change, shares)
+
+
+def look_into_a_move(mover: Mover, change: Change, shares: list[Point]) -> None:
+    """`shares` has the model's share of the calls."""
+    mover.since, mover.release = onset(shares, rose=True)
+    first_day = next(point.day for point in shares if point.value)
+    if is_new_model(mover, change) and first_day > shares[0].day:
+        mover.since = first_day
+    latest = [point for point in shares if point.day == shares[-1].day]
+    mover.has_moved = sum(point.weight * (point.value - 0.5) for point in latest) > 0
 
 
 def is_new_model(mover: Mover, change: Change) -> bool:

@@ -12,7 +12,7 @@ from django.urls import reverse
 
 from analysis.outcomes.kinds import LOST
 from dashboard.advisor.fixes import words_for_a_miss
-from dashboard.alerts import budget, daily_loss, hit_rate, net_cost, silence, unpriced
+from dashboard.alerts import budget, daily_loss, hit_rate, net_cost, silence, spend_jump, unpriced
 from dashboard.alerts.traffic import DAY, HOUR, Traffic
 from dashboard.glossary import GLOSSARY
 from dashboard.models import Alert, AlertSetting, Destination, LiveApp
@@ -26,7 +26,8 @@ from stats.calls import rows_in
 from stats.selection import Selection
 
 RULES: dict[str, ModuleType] = {
-    rule.__name__.rpartition(".")[2]: rule for rule in (hit_rate, daily_loss, net_cost, budget, unpriced, silence)
+    rule.__name__.rpartition(".")[2]: rule
+    for rule in (hit_rate, daily_loss, net_cost, spend_jump, budget, unpriced, silence)
 }
 # Calls this fresh were sent as they happened. Only apps with such calls alert, so imports stay quiet.
 LIVE_WITHIN = timedelta(minutes=30)
@@ -102,6 +103,10 @@ def title(alert: Alert) -> str:
     return f"{RULES[alert.rule].TITLE}{where}"
 
 
+def fix(alert: Alert) -> str | None:
+    return words_for_a_miss(alert.cause, alert.remedy).change if alert.cause in LOST else None
+
+
 def facts(alert: Alert) -> list[str]:
     since = alert.since.astimezone(alert.project.zone)
     known = {
@@ -109,7 +114,7 @@ def facts(alert: Alert) -> list[str]:
         "Dollars a day": alert.usd_per_day is not None and usd(alert.usd_per_day),
         "Main cause": alert.cause and GLOSSARY[alert.cause].label,
         "First bad release": alert.release,
-        "Fix": alert.cause in LOST and words_for_a_miss(alert.cause, alert.remedy).change,
+        "Fix": fix(alert),
     }
     return [f"{name}: {value}" for name, value in known.items() if value]
 

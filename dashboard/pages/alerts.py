@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from dashboard.alerts import watch
+from dashboard.alerts.answer import history
 from dashboard.models import Alert, AlertSetting, Delivery, Destination
 from dashboard.notifications import destinations
 from dashboard.pages.frame import owners_page, project_page, show
@@ -47,8 +48,7 @@ def alerts(request: HttpRequest, scope: Scope) -> HttpResponse:
         values = form.cleaned_data
         chosen.update_or_create(project=project, rule=values["rule"], app=values["app"], defaults=values)
         return redirect("alerts", project.pk)
-    history = Alert.objects.filter(project=project).select_related("project").order_by("-resolved_at", "-fired_at")
-    pages = Paginator(history, PAGE_SIZE).get_page(request.GET.get("page"))
+    pages = Paginator(history(project), PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "firing": Alert.firing(project).count(),
         "pages": pages,

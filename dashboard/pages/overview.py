@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from analysis.outcomes.kinds import LOST, Outcome
 from analysis.totals import Summary, Totals
 from dashboard import parameters
+from dashboard.changes.section import Section
 from dashboard.charts import trends
 from dashboard.charts.figure import Timeline
 from dashboard.charts.marks import add_marks
@@ -27,7 +28,10 @@ class Row(NamedTuple):
 
 class Table(NamedTuple):
     title: str
+    dimension: str
     rows: list[Row]
+    # False if no call has one.
+    has_values: bool
 
 
 @project_page
@@ -41,7 +45,8 @@ def figures(scope: Scope, chosen_tag: str | None) -> dict[str, Any]:
     if not summary.total.calls:
         return {}
     timeline = Timeline(scope, summaries.series(selection, scope.interval))
-    before = period_before(scope)
+    changes = Section.of(scope)
+    before = period_before(changes)
     misses = sum((summary.of(outcome) for outcome in LOST), Totals())
     charts = {"cost": trends.cost(timeline), "hit_rate": trends.hit_rate(timeline), "savings": trends.savings(timeline)}
     add_marks(timeline, list(charts.values()))
@@ -57,23 +62,26 @@ def figures(scope: Scope, chosen_tag: str | None) -> dict[str, Any]:
         "expired": summary.of(Outcome.TTL_EXPIRED),
         "hits": summary.of(Outcome.HIT),
         "misses": misses,
+        "is_unpriced": summary.total.unpriced_calls == summary.total.calls and not summary.total.cost_usd,
+        "changes": changes,
         "before": before and before.total,
+        "was_unpriced": before and before.total.unpriced_calls and not before.total.cost_usd,
         "expired_before": before and before.of(Outcome.TTL_EXPIRED),
         "main_cause": main_cause(summary),
         "charts": charts,
         "in_doubt": doubts.any_in(selection),
         "firing": Alert.firing(selection.project).count(),
-        "tables": [found for found in tables if any(row.url for row in found.rows)],
+        "tables": [found for found in tables if found.has_values],
         "tags": tags,
         "tag_table": tag and table(scope, tag, TAG + tag),
     }
 
 
-def period_before(scope: Scope) -> Summary | None:
-    """None where there is nothing to compare with."""
-    if scope.previous is None:
+def period_before(changes: Section | None) -> Summary | None:
+    """None where there is nothing to compare the whole range with."""
+    if changes is None or changes.is_last_week:
         return None
-    summary = summaries.summary(scope.previous)
+    summary = changes.change.previous.summary
     return summary if summary.total.calls else None
 
 
@@ -88,10 +96,12 @@ def main_cause(summary: Summary) -> dict[str, str] | None:
 
 
 def table(scope: Scope, title: str, dimension: str) -> Table:
+    ranked = summaries.ranked(scope.selection, dimension, MOST_ROWS)
     rows = []
-    for name, totals, is_a_value in summaries.ranked(scope.selection, dimension, MOST_ROWS):
-        urls = []
-        if is_a_value:
-            urls = [scope.url(page, **{dimension: name}) for page in ("overview", "calls")]
-        rows.append(Row(name, totals, *urls))
-    return Table(title, rows)
+    for place, (name, totals, is_a_value) in enumerate(ranked):
+        if place == MOST_ROWS:  # the rest
+            rows.append(Row(name, totals))
+            continue
+        narrowed = parameters.as_query(dimension, name if is_a_value else None)
+        rows.append(Row(name, totals, scope.url("overview", **narrowed), scope.url("calls", **narrowed)))
+    return Table(title, dimension, rows, any(row.is_a_value for row in ranked))

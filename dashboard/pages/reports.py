@@ -1,14 +1,18 @@
 from decimal import Decimal
 from typing import Any
+from urllib.parse import urlencode
 
 from django import forms
 from django.contrib import messages
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from dashboard import parameters
+from dashboard.addresses import COMPARISON_NAMES
+from dashboard.charts.changes import waterfall
 from dashboard.charts.trends import month_by_day
 from dashboard.models import Invoice, Report, ReportSettings
 from dashboard.pages.frame import project_page, show
@@ -16,7 +20,7 @@ from dashboard.reports import issuing
 from dashboard.reports.document import Document, Month
 from dashboard.reports.files import as_file, document_for, month_in, revisions
 from dashboard.reports.invoice import likely_reasons
-from dashboard.reports.sheet import Sheet
+from dashboard.reports.sheet import USERS, Sheet
 from dashboard.scope import Scope
 from dashboard.templatetags.figures import to_cents
 from projects.models import Project
@@ -59,6 +63,7 @@ def reports(request: HttpRequest, scope: Scope) -> HttpResponse:
     context = {
         "months": months,
         "tags": names.tag_keys(project),
+        "users": USERS,
         "tag": issuing.chargeback_tag(project),
         "recipients": issuing.recipients(project).count(),
     }
@@ -75,10 +80,11 @@ def report(request: HttpRequest, scope: Scope, name: str) -> HttpResponse:
     document = document_for(project, month, request.GET.get("revision") or latest)
     sheet = Sheet(document, request.GET.get("by_tag") or issuing.chargeback_tag(project))
     invoice = Invoice.objects.filter(project=project, month=month.first_day).first()
+    next_month = month.end.astimezone(month.zone).date()
     context: dict[str, Any] = {
         "month": month,
         "sheet": sheet,
-        "chart": month_by_day(sheet.days),
+        "chart": None if sheet.is_unpriced else month_by_day(sheet.days),
         "issued": issued,
         "elsewhere": None if issued else issued_in_any_zone(project).filter(month=month.first_day).last(),
         "recipients": issuing.recipients(project).count(),
@@ -88,7 +94,16 @@ def report(request: HttpRequest, scope: Scope, name: str) -> HttpResponse:
         "next_revision": len(asked) + 1,
         "drift": drift(project, month, issued[-1].document or {}) if issued else None,
         "invoice": invoice,
+        "chargebacks": list(sheet.chargebacks.items()),
+        "during": urlencode({"from": month.first_day, "to": next_month, "tz": month.zone.key}),
     }
+    if sheet.changes:
+        before, *steps, after = sheet.changes["bars"]
+        compared = {name: document["changes"][name] for name in ("from", "to", *COMPARISON_NAMES)}
+        context["waterfall"] = waterfall(before, steps, after)
+        context["changes_url"] = (
+            f"{reverse('overview', args=[project.pk])}?{urlencode(compared | {'tz': month.zone.key})}"
+        )
     if invoice:
         difference = invoice.total_usd - to_cents(sheet.usd("cost_usd"))
         context |= {"difference": difference, "reasons": list(likely_reasons(sheet, difference)) if difference else []}

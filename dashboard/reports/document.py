@@ -15,12 +15,14 @@ from analysis.replay.results import Replay
 from analysis.totals import Totals
 from dashboard import serializers
 from dashboard.advisor.serializers import recommendation
+from dashboard.changes.serializers import document as document_of_change
 from dashboard.serializers import money
 from pricing.loading import price_book
 from projects.access import Refusal
 from projects.models import Project
 from stats import names, summaries
 from stats.advice import advise
+from stats.changes import Change, Period
 from stats.dimensions import TAG
 from stats.query import Query
 from stats.selection import Selection
@@ -95,6 +97,14 @@ def rows(selection: Selection, by: str) -> list[Document]:
     return [row(found.name, found.totals) for found in summaries.ranked(selection, by, MOST_ROWS)]
 
 
+def rows_by_user(selection: Selection) -> list[Document]:
+    """Empty if no call has a user. `user` is None for calls without one, and for the rest."""
+    ranked = summaries.ranked(selection, "user", MOST_ROWS)
+    if not any(entry.is_a_value for entry in ranked):
+        return []
+    return [row(entry.name, entry.totals) | {"user": entry.name if entry.is_a_value else None} for entry in ranked]
+
+
 def rows_by_tag(selection: Selection) -> dict[str, list[Document]]:
     """For the tags that the month's calls have."""
     found = {}
@@ -111,6 +121,14 @@ def unpriced_models(selection: Selection) -> list[Document]:
     """Not taken from the rows by model, where those that cost nothing are the first to be cut."""
     models = Query(selection, ("model",), order=("-cost_usd", "-calls"), measures=summaries.ROW_MEASURES).run()
     return [row(model, totals) for (model,), totals in models.items() if totals.unpriced_calls][:MOST_ROWS]
+
+
+def changes(before: Selection, month: Selection, now: datetime) -> Document:
+    """A month to date counts all its calls, as the report's total does, but has lasted only until now."""
+    period = Period.of(month)
+    period.selection = month.between(period.start, min(period.end, max(now, period.start)))
+    found = document_of_change(Change(Period.of(before), period))
+    return found | {"movers": found["movers"][:MOST_ROWS]}
 
 
 def build(project: Project, month: Month, now: datetime, replay: Replay | None) -> Document:
@@ -142,6 +160,8 @@ def build(project: Project, month: Month, now: datetime, replay: Replay | None) 
         "by_app": rows(selection, "app"),
         "by_model": rows(selection, "model"),
         "by_tag": rows_by_tag(selection),
+        "by_user": rows_by_user(selection),
+        "changes": changes(before, selection, now),
         "recommendations": findings and [recommendation(found) for found in findings],
         "rates": rates_used(selection),
         "unpriced": unpriced_models(selection),

@@ -15,9 +15,10 @@ FONT_PACKAGES = (
     *(f"fontpkg_noto_sans{script}" for script in ("", "_arabic", "_devanagari", "_thai")),
     "cvttf_NotoSansCJK_Regular",
 )
-PARTS = (
-    """title headline summary status tiles days origins losses breakdowns recommendations no_recommendations appendix"""
-)
+PARTS = """
+    title headline summary status tiles days changes waterfall origins losses breakdowns
+    is_unpriced recommendations no_recommendations appendix
+"""
 
 
 @cache

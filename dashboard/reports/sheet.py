@@ -1,15 +1,18 @@
 """A report's document in words and rounded figures, for the page and the PDF alike."""
 
 import calendar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import ROUND_FLOOR, Decimal
+from itertools import zip_longest
 from typing import Any
 
 from django.template.defaultfilters import pluralize
 
 from analysis.outcomes.kinds import LOST
 from dashboard.advisor.wording import NO_FINDINGS
+from dashboard.changes.wording import LABELS
+from dashboard.charts.changes import Bar, with_sign
 from dashboard.glossary import GLOSSARY
 from dashboard.reports.document import Document
 from dashboard.templatetags.figures import CENT, Change, cents, change, compact, exact, percent, to_cents, whole
@@ -17,6 +20,9 @@ from pricing.rates import ESTIMATE
 
 AMOUNTS = ("cost_usd", "savings_usd", "lost_usd")
 MOST_ROWS = 200
+EXTRA_COLUMNS = ("Hit rate", "Calls", "Source", "First used")
+# Where a tag can be chosen for chargeback, this chooses users. "user" may be a tag.
+USERS = "(user)"
 
 
 def shares(amounts: list[Decimal]) -> list[Decimal]:
@@ -41,6 +47,17 @@ class Table:
     note: str = ""
     # How many of the first columns hold words. The rest hold figures.
     text_columns: int = 1
+    # In the table by user: each row's, or None where it is not one user's.
+    users: list[str | None] = field(default_factory=list)
+
+    @property
+    def rows_with_users(self) -> list[tuple[list[str], str | None]]:
+        return list(zip_longest(self.rows, self.users))
+
+    @property
+    def extra_columns(self) -> list[int]:
+        """Those that a phone leaves out, counted from 1."""
+        return [number for number, name in enumerate(self.head, 1) if name in EXTRA_COLUMNS]
 
 
 @dataclass
@@ -50,6 +67,13 @@ class Sheet:
 
     def usd(self, name: str) -> Decimal:
         return Decimal(self.document[name])
+
+    @property
+    def is_unpriced(self) -> bool:
+        return is_unpriced(self.document)
+
+    def shown(self, amount: Decimal) -> str:
+        return "unpriced" if self.is_unpriced else cents(amount)
 
     @property
     def first_day(self) -> date:
@@ -64,9 +88,20 @@ class Sheet:
         return f"cachemeter-{self.document['month']}"
 
     @property
+    def chargebacks(self) -> dict[str, str]:
+        """What can be charged back by, and its name. Reports from earlier releases have no users."""
+        choices = {tag: "tag user" if tag.lower() == "user" else tag for tag in sorted(self.document["by_tag"])}
+        if self.document.get("by_user"):
+            choices.setdefault(USERS, "user")
+        return choices
+
+    @property
     def tag(self) -> str | None:
-        tags = self.document["by_tag"]
-        return self.chosen_tag if self.chosen_tag in tags else min(tags, default=None)
+        return self.chosen_tag if self.chosen_tag in self.chargebacks else next(iter(self.chargebacks), None)
+
+    @property
+    def chargeback_name(self) -> str | None:
+        return self.tag and self.chargebacks[self.tag]
 
     @property
     def status(self) -> str:
@@ -80,12 +115,16 @@ class Sheet:
         saved = self.usd("savings_usd")
         if not self.document["calls"]:
             return f"There were no calls in {self.title}."
+        if self.is_unpriced:
+            return f"The calls in {self.title} have no known price."
         outcome = f"saved {cents(saved)}" if saved >= 0 else f"cost {cents(-saved)} more than it saved"
         return f"Prompt caching {outcome} in {self.title}."
 
     @property
     def summary(self) -> str:
         document = self.document
+        if self.is_unpriced:
+            return f"{document['calls']:,} model call{pluralize(document['calls'], ' is,s are')} unpriced."
         sentences = [
             f"{document['calls']:,} model call{pluralize(document['calls'])} cost {cents(self.usd('cost_usd'))}, "
             f"against {cents(self.usd('uncached_cost_usd'))} without caching."
@@ -121,6 +160,10 @@ class Sheet:
             return {"label": label, "value": value, "change": text}
 
         def amount(label: str, name: str, better: str) -> dict[str, str]:
+            if self.is_unpriced:
+                return {"label": label, "value": "Unpriced", "change": "No known price"}
+            if is_unpriced(before):
+                return {"label": label, "value": cents(self.usd(name)), "change": f"Unpriced in {previous}"}
             return tile(label, cents(self.usd(name)), change(self.usd(name), Decimal(before[name]), better, "usd"))
 
         rate = document["hit_rate"]
@@ -144,11 +187,40 @@ class Sheet:
         ]
 
     @property
+    def changes(self) -> dict[str, Any] | None:
+        """None in reports from earlier releases, and where the month before has no cost to compare with."""
+        changes = self.document.get("changes")
+        if not changes or not Decimal(changes["previous_usd"]):
+            return None
+        before, after = (to_cents(Decimal(changes[name])) for name in ("previous_usd", "current_usd"))
+        amounts = shares([Decimal(changes["effects"][effect]) for effect in LABELS])
+        # The two costs are rounded on their own, which may leave a cent over.
+        amounts[amounts.index(max(amounts, key=abs))] += after - before - sum(amounts)
+        earlier = calendar.month_name[int(self.document["previous"]["name"][5:])]
+        bars = [Bar(earlier if self.document["complete"] else f"{earlier}, same days", before)]
+        bars += [Bar(label, amount) for label, amount in zip(LABELS.values(), amounts, strict=True)]
+        bars.append(Bar(f"{self.first_day:%B}", after))
+        return {"sentence": changes["sentence"], "note": " ".join(changes["caveats"]), "bars": bars}
+
+    @property
+    def waterfall(self) -> list[dict[str, Any]]:
+        """The bars of `changes`, each from its start to its end, for the PDF to draw."""
+        if not self.changes:
+            return []
+        before, *steps, after = self.changes["bars"]
+        drawn = [{"name": before.name, "amount": cents(before.usd), "start": 0, "end": float(before.usd)}]
+        for step in steps:
+            start = drawn[-1]["end"]
+            end = start + float(step.usd)
+            drawn.append({"name": step.name, "amount": with_sign(step.usd, 2), "start": start, "end": end})
+        return [*drawn, {"name": after.name, "amount": cents(after.usd), "start": 0, "end": float(after.usd)}]
+
+    @property
     def origins(self) -> Table:
         discount, premium = shares([self.usd("read_discount_usd"), -self.usd("write_premium_usd")])
-        rows = [["Discount on reads", cents(discount)], ["Premium on writes", cents(premium)]]
+        rows = [["Discount on reads", self.shown(discount)], ["Premium on writes", self.shown(premium)]]
         return Table(
-            "Where savings came from", ["Part", "Amount"], rows, ["Net savings", cents(self.usd("savings_usd"))]
+            "Where savings came from", ["Part", "Amount"], rows, ["Net savings", self.shown(self.usd("savings_usd"))]
         )
 
     @property
@@ -156,17 +228,22 @@ class Sheet:
         found = [self.document["outcomes"][cause] for cause in self.causes]
         amounts = shares([Decimal(entry["lost_usd"]) for entry in found])
         rows = [
-            [GLOSSARY[cause].label, whole(entry["calls"]), cents(amount)]
+            [GLOSSARY[cause].label, whole(entry["calls"]), self.shown(amount)]
             for cause, entry, amount in zip(self.causes, found, amounts, strict=True)
         ]
-        total = ["Total", whole(sum(entry["calls"] for entry in found)), cents(self.usd("lost_usd"))]
+        total = ["Total", whole(sum(entry["calls"] for entry in found)), self.shown(self.usd("lost_usd"))]
         return Table("Lost to misses", ["Cause", "Calls", "Lost"], rows, total)
 
     @property
     def breakdowns(self) -> list[Table]:
-        found = [("app", self.document["by_app"]), ("model", self.document["by_model"])]
-        found += [(self.tag, self.document["by_tag"][self.tag])] if self.tag else []
-        return [self.breakdown(name, rows) for name, rows in found]
+        tables = [self.breakdown("app", self.document["by_app"]), self.breakdown("model", self.document["by_model"])]
+        if self.tag in self.document["by_tag"]:
+            tables.append(self.breakdown(self.chargeback_name or "", self.document["by_tag"][self.tag]))
+        elif self.tag:
+            entries = self.document["by_user"]
+            tables.append(self.breakdown("user", entries))
+            tables[-1].users = [entry["user"] for entry in entries[:MOST_ROWS]]
+        return tables
 
     def breakdown(self, name: str, entries: list[Document]) -> Table:
         columns = [shares([Decimal(entry[amount]) for entry in entries]) for amount in AMOUNTS]
@@ -178,7 +255,7 @@ class Sheet:
             amounts = [cents(sum(column[MOST_ROWS:], Decimal(0))) for column in columns]
             rows[MOST_ROWS:] = [["(the rest)", whole(sum(entry["calls"] for entry in rest)), "", *amounts]]
         total = ["Total", whole(self.document["calls"]), percent(self.document["hit_rate"])]
-        total += [cents(self.usd(amount)) for amount in AMOUNTS]
+        total += [self.shown(self.usd(amount)) for amount in AMOUNTS]
         return Table(f"By {name}", [name.capitalize(), "Calls", "Hit rate", "Cost", "Saved", "Lost"], rows, total)
 
     @property

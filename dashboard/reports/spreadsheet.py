@@ -1,20 +1,14 @@
 """The report as one CSV table, with exact amounts. Each section's rows add up to the `total` row."""
 
-import re
 from decimal import Decimal
 from typing import Any
 
-from dashboard.export import BYTE_ORDER_MARK, COUNTS, as_text, lines
+from dashboard.changes.wording import LABELS
+from dashboard.export import BYTE_ORDER_MARK, COUNTS, lines, name_cell
 from dashboard.reports.document import ROW_AMOUNTS, Document
 from dashboard.serializers import money
 
 COLUMNS = ("calls", "unpriced_calls", *COUNTS, "hit_rate", *ROW_AMOUNTS)
-# A spreadsheet would turn "007" into 7, and "1-2" into a date.
-LOOKS_NUMERIC = re.compile(r"\d[\d.,/:eE-]*")
-
-
-def name_cell(name: str) -> str | None:
-    return f"'{name}" if LOOKS_NUMERIC.fullmatch(name) else as_text(name)
 
 
 def line(section: str, name: str | None, entry: Document) -> list[Any]:
@@ -23,9 +17,19 @@ def line(section: str, name: str | None, entry: Document) -> list[Any]:
     return [section, name, *map(figures.get, COLUMNS)]
 
 
+def change_lines(document: Document) -> list[list[Any]]:
+    """The earlier month's cost, and what each cause added to it. Reports from earlier releases have none."""
+    if "changes" not in document:
+        return []
+    changes = document["changes"]
+    amounts = {"previous": changes["previous_usd"]} | {effect: changes["effects"][effect] for effect in LABELS}
+    return [line("change", name, {"cost_usd": usd}) for name, usd in amounts.items()]
+
+
 def render(document: Document) -> str:
     sections = {"app": document["by_app"], "model": document["by_model"]}
     sections |= {f"tag: {tag}": rows for tag, rows in document["by_tag"].items()}
+    sections["user"] = document.get("by_user", [])
     rows = [
         ["section", "name", *COLUMNS],
         line("total", f"{document['month']} ({document['tz']})", document),
@@ -34,5 +38,6 @@ def render(document: Document) -> str:
         *(line("outcome", outcome, entry) for outcome, entry in document["outcomes"].items()),
         *(line("day", entry["name"], entry) for entry in document["days"]),
         *(line(section, name_cell(entry["name"]), entry) for section, found in sections.items() for entry in found),
+        *change_lines(document),
     ]
     return BYTE_ORDER_MARK + lines(rows)

@@ -1,7 +1,7 @@
 // The monthly report. Everything comes from dashboard/reports/sheet.py as data, so it is shown as text.
 #let report = json(bytes(sys.inputs.report))
 #let (ink, muted, line-colour, wash) = (rgb("#171c26"), rgb("#5d6676"), rgb("#dde1e7"), rgb("#f3f5f8"))
-#let (paid, saved, good) = (rgb("#2a7fc1"), rgb("#cfe8df"), rgb("#087a58"))
+#let (paid, saved, good, bad) = (rgb("#2a7fc1"), rgb("#cfe8df"), rgb("#087a58"), rgb("#b8430a"))
 
 #set document(title: report.project + ": " + report.title, author: "Cachemeter")
 #set text(font: ("Noto Sans", "Noto Sans Arabic", "Noto Sans Devanagari", "Noto Sans Thai", "Noto Sans CJK TC"), size: 9pt, fill: ink)
@@ -55,6 +55,22 @@
   })
 })
 
+#let waterfall(bars) = {
+  let widest = calc.max(0.01, ..bars.map(bar => bar.end))
+  let lowest = calc.min(0, ..bars.map(bar => bar.end))
+  let share(usd) = 100% * usd / (widest - lowest)
+  let cells = ()
+  for (index, bar) in bars.enumerate() {
+    let is-total = index in (0, bars.len() - 1)
+    let colour = if is-total { paid } else if bar.end > bar.start { bad } else { good }
+    let weight = if is-total { 600 } else { 400 }
+    let shape = rect(width: share(calc.abs(bar.end - bar.start)), height: 8pt, fill: colour)
+    let drawn = box(width: 100%, height: 8pt, place(left, dx: share(calc.min(bar.start, bar.end) - lowest), shape))
+    cells += (text(weight: weight, bar.name), text(weight: weight, bar.amount), drawn)
+  }
+  grid(columns: (auto, auto, 1fr), column-gutter: 14pt, row-gutter: 5pt, align: (left + horizon, right + horizon, left), ..cells)
+}
+
 #text(9pt, muted)[Monthly savings report · #report.project]
 #v(2pt)
 #text(18pt, weight: 600, report.headline)
@@ -70,9 +86,19 @@
   )),
 ))
 
-= Cost per day
-#text(8pt, muted)[#box(square(size: 6pt, fill: paid)) Cost #h(8pt) #box(square(size: 6pt, fill: saved)) Saved #h(8pt) #box(baseline: -2pt, line(length: 8pt, stroke: 1pt + good)) Without caching]
-#daily-chart
+#if not report.is_unpriced [
+  = Cost per day
+  #text(8pt, muted)[#box(square(size: 6pt, fill: paid)) Cost #h(8pt) #box(square(size: 6pt, fill: saved)) Saved #h(8pt) #box(baseline: -2pt, line(length: 8pt, stroke: 1pt + good)) Without caching]
+  #daily-chart
+]
+
+#if report.changes != none {
+  block(breakable: false, above: 20pt)[
+    = Why the bill changed
+    #breakable(report.changes.sentence) #text(muted, report.changes.note)
+    #waterfall(report.waterfall)
+  ]
+}
 
 #v(8pt)
 #grid(columns: (1fr, 1fr), column-gutter: 28pt, listing(report.origins), listing(report.losses))

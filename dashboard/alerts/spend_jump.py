@@ -1,0 +1,77 @@
+"""The last 24 hours cost far more than any day of the two weeks before them."""
+
+from calendar import SATURDAY
+from datetime import datetime
+from decimal import Decimal
+from statistics import pstdev
+
+from analysis import periods
+from analysis.totals import COST_PARTS, Totals
+from dashboard.alerts.traffic import DAY, Traffic, Trouble
+from dashboard.changes import wording
+from dashboard.models import Alert
+from dashboard.templatetags.figures import usd
+from stats.changes import Change
+from stats.movers import movers_of
+from stats.query import Query
+
+TITLE = "Spend jumped"
+THRESHOLD = "percent over its dearest day in two weeks"
+DEFAULT = Decimal(50)
+
+HISTORY = 14 * DAY
+# An app must have shown what its weekdays cost.
+SHORTEST_HISTORY = 6 * DAY
+FEWEST_DAYS, FEWEST_CALLS = 5, 100
+SMALLEST_JUMP_USD = 5
+# How far chance may take a day over the dearest: in standard deviations of weekdays, and at most as a multiple.
+DEVIATIONS, MOST_BY_CHANCE = 8, Decimal("2.5")
+# By then the higher spend is the usual one.
+LONGEST = 7 * DAY
+
+
+def check(traffic: Traffic, threshold: Decimal) -> Trouble | None:
+    spent = traffic.last_day.total.cost_usd
+    if spent < SMALLEST_JUMP_USD:
+        return None
+    zone, since = traffic.selection.zone, traffic.now - DAY
+    end = periods.floor(since, "day", zone)
+    history = traffic.between(periods.floor(end - HISTORY, "day", zone), end)
+    days = {day: totals for (day,), totals in Query(history, ("day",), measures=("calls", *COST_PARTS)).run().items()}
+    calls = sum(totals.calls for totals in days.values())
+    if len(days) < FEWEST_DAYS or calls < FEWEST_CALLS or since - min(days) < SHORTEST_HISTORY:
+        return None
+    dearest = max(days, key=lambda day: (days[day].cost_usd, day))
+    usual = days[dearest].cost_usd
+    if not usual or spent - usual < SMALLEST_JUMP_USD or spent <= usual * (1 + threshold / 100):
+        return None
+    if could_be_chance(traffic, days, threshold):
+        return None
+
+    change = Change.between(traffic.between(dearest, periods.following(dearest, "day", zone)), traffic.between(since))
+    movers = movers_of(change)
+    main = next((mover for mover in movers if mover.usd > 0), None)
+    if main is None:  # the calls were priced again after they were counted
+        return None
+    what = f"The last 24 hours cost {usd(spent)}, and the dearest day in two weeks {usd(usual)}. "
+    what += wording.sentence(change, movers)
+    return Trouble(what, main.since or since, spent - usual, main.cause or "", main.release or "", float(usual))
+
+
+def could_be_chance(traffic: Traffic, days: dict[datetime, Totals], threshold: Decimal) -> bool:
+    """An app of a few long tasks a day sometimes has twice as many, at the usual cost a call."""
+    latest, history = traffic.last_day.total, sum(days.values(), Totals())
+    if latest.cost_usd / latest.calls > history.cost_usd / history.calls * (1 + threshold / 100):
+        return False
+    zone = traffic.selection.zone
+    weekdays = [totals.cost_usd for day, totals in days.items() if day.astimezone(zone).weekday() < SATURDAY]
+    dearest = max(totals.cost_usd for totals in days.values())
+    spread = pstdev(weekdays or [dearest])
+    return latest.cost_usd <= min(dearest + DEVIATIONS * spread, dearest * MOST_BY_CHANCE)
+
+
+def is_over(traffic: Traffic, threshold: Decimal, alert: Alert) -> bool:
+    """Well under the threshold, so that spend near it does not fire again and again."""
+    if traffic.now - alert.fired_at > LONGEST:
+        return True
+    return traffic.last_day.total.cost_usd <= Decimal(alert.baseline or 0) * (1 + threshold / 200)
