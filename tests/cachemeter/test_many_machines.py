@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
@@ -37,6 +38,14 @@ log_connections = 0
 log_disconnections = 0
 """
 END = datetime(2026, 11, 10, tzinfo=UTC)
+# With blocks of a quarter of the size, a quarter of the calls make as many steps to share.
+WITH_SMALL_BLOCKS = """
+from cachemeter import cli, startup
+startup.load_django()
+from pipeline import blocks
+blocks.BLOCK_CALLS //= 4
+cli.main(["worker"])
+"""
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +73,8 @@ def cluster(scratch, django_db_setup):
         for machine in machines:
             stack.enter_context(started(machine.spawn("web", "--port", str(machine.port))))
         eventually(lambda: all(machine.is_healthy() for machine in machines))
-        workers = [stack.enter_context(started(machine.spawn("worker"))) for machine in machines]
+        worker_command = (sys.executable, "-P", "-c", WITH_SMALL_BLOCKS)
+        workers = [stack.enter_context(started(machine.spawn(program=worker_command))) for machine in machines]
         stack.enter_context(started(machines[0].spawn("beat")))
         yield SimpleNamespace(machines=machines, workers=workers, broker=broker, **shared)
 
@@ -81,7 +91,7 @@ def simulated(count):
 
 
 def test_overlapping_batches_give_the_figures_of_one_process(cluster, api):
-    records, random = simulated(9000), Random(1)
+    records, random = simulated(4400), Random(1)
     early_versions = [sent | {"duration_ms": None, "tags": None} for sent in records[::40]]
     batches = [records[first : first + 600] for first in range(0, len(records), 400)] + [early_versions]
     batches += [random.sample(records, 300) for _ in range(6)] + [[sent] for sent in records[::200]]
@@ -105,7 +115,7 @@ def test_overlapping_batches_give_the_figures_of_one_process(cluster, api):
 
 def test_a_rebuild_is_shared_and_holds_up_no_fresh_calls(cluster):
     server = cluster.machines[0]
-    large, other, records = server.key("large"), server.key("other"), simulated(52_000)
+    large, other, records = server.key("large"), server.key("other"), simulated(13_000)
     for first in range(0, len(records), 10_000):
         server.post(large, records[first : first + 10_000])
     before = server.get(large)

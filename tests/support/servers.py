@@ -70,9 +70,10 @@ class Server:
         self.environment.pop("DJANGO_SETTINGS_MODULE", None)
         self.http = httpx2.Client(base_url=self.url, trust_env=False, timeout=60)
 
-    def spawn(self, *arguments):
+    def spawn(self, *arguments, program=None):
+        command = [*(program or self.program), *arguments]
         with self.log.open("a") as log:
-            return subprocess.Popen([*self.program, *arguments], env=self.environment, cwd="/", stdout=log, stderr=log)
+            return subprocess.Popen(command, env=self.environment, cwd="/", stdout=log, stderr=log)
 
     def run(self, *arguments):
         command = [*self.program, *map(str, arguments)]
