@@ -56,6 +56,7 @@ def timeline(steps: list[Step]) -> Figure:
         if all(abs(step.number - other.number) >= len(steps) / LABELS_ACROSS for other in labelled):
             labelled.append(step)
     note = {"y": 1, "yref": "paper", "showarrow": False, "xanchor": "right", "yanchor": "top", "textangle": -90}
+    note["bgcolor"] = colour("card")  # over the dotted lines of other gaps
     return figure(
         traces,
         xaxis={"title": {"text": "Call"}, "tickformat": "d", **({"dtick": 1} if len(steps) < 12 else {})},

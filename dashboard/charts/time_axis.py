@@ -39,7 +39,7 @@ def time_axis(local_starts: list[datetime], interval: Interval) -> TimeAxis:
         # The clocks went back, and a date axis would draw two intervals in one place.
         return category_axis(local_starts, f"{style.hover_format} (UTC%z)", style.tick_format.replace("%M", "%M %Z"))
     if len(local_starts) <= FEW:  # a date axis would tick in milliseconds
-        return category_axis(local_starts, style.hover_format, style.tick_format)
+        return category_axis(local_starts, "%Y-%m-%d %H:%M", style.tick_format)
     return date_axis(on_the_clock, style)
 
 
@@ -63,6 +63,7 @@ def stamp(moment: datetime) -> str:
 
 
 def category_axis(starts: list[datetime], name_format: str, tick_format: str) -> TimeAxis:
+    """The hover shows an interval's tick if it has one, and otherwise its name."""
     names = [start.strftime(name_format) for start in starts]
     tick_every = max(ceil(len(starts) / FEW), 1)
     # Empty places on both sides keep one or two bars from filling the chart.

@@ -25,7 +25,7 @@ DOLLAR_CELLS = """() => [...document.querySelectorAll("td, tfoot th")]
     const frame = (cell.closest(".scroll") ?? document.documentElement).getBoundingClientRect();
     return {
       table: [...document.querySelectorAll("table")].indexOf(table),
-      column: cell.cellIndex,
+      column: [...cell.parentNode.cells].slice(0, cell.cellIndex + 1).reduce((sum, each) => sum + each.colSpan, 0),
       text: cell.textContent.trim(),
       isShown: box.width > 0,
       fits: box.left >= frame.left - 1 && box.right <= Math.min(frame.right, innerWidth) + 1,
@@ -143,6 +143,11 @@ def test_on_a_phone_the_legend_is_short_and_a_finger_scrolls_or_zooms(page, home
     assert page.locator("#chart-cost .nsewdrag").bounding_box()["y"] < area["y"] - 50
     page.wait_for_timeout(200)
     assert page.url == address
+
+    x, y = spot(area_of(page, "cost"), 0.1, 0.9)
+    device.send("Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [{"x": x, "y": y}]})
+    query = query_after(page, lambda: device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []}))
+    assert "/calls/" in page.url and query["to"] == ["2026-10-31T00:00:00+00:00"]
 
 
 def test_the_cost_fills_its_chart_and_the_uncached_cost_is_a_hover_or_a_click_away(page, home):

@@ -80,7 +80,7 @@ def test_the_overview_names_unpriced_calls_and_reads_no_calls(filled, visit, dja
 def test_releases_are_marked_by_the_hour_without_a_query_each(api, visit, django_assert_max_num_queries):
     api.send(*(record(n * 36, release=f"1.{n}") for n in range(300))).get("summary")
     with django_assert_max_num_queries(70):
-        [*_, marks] = visit().context["charts"]["cost"]["data"]
+        [*_, marks] = visit(**{"from": "2026-11-03", "through": "2026-11-03"}).context["charts"]["cost"]["data"]
     assert marks["x"] == ["2026-11-03 09:00", "2026-11-03 10:00", "2026-11-03 11:00"]
     assert [text.partition("<br>")[0] for text in marks["hovertext"]] == [
         "default 1.1",
