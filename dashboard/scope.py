@@ -70,6 +70,8 @@ class Scope:
     def compared(self) -> tuple[datetime | None, datetime | None] | None:
         """The period that the address asks to compare with, if it does."""
         start, end = (parameters.moment(self.query, name, self.selection.zone) for name in COMPARISON_NAMES)
+        if start and end and start > end:
+            raise Refusal(400, "previous_from must not be after previous_to")
         return (start, end) if start or end else None
 
     @cached_property

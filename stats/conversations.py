@@ -2,31 +2,46 @@
 
 from datetime import datetime
 from decimal import Decimal
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from analysis.outcomes.kinds import LOST
-from analysis.totals import hit_rate
+from analysis.outcomes.kinds import ANY_MISS
+from analysis.totals import COST_PARTS, hit_rate
 from ingest import sql
-from pipeline.conversations import PARTS, SUMS
+from pipeline.conversations import SUMS, parts_of, total
 from pipeline.models import Conversation, Fact
+from stats import dimensions
 from stats.calls import facts_in
 from stats.selection import Selection
 
-# The column that each sort puts the largest of first.
-SORTS = {"lost": "lost_usd", "cost": "cost_usd", "misses": "misses", "calls": "calls", "recent": "last_at"}
-COLUMNS = ("key", "app", "first_at", "last_at", *SUMS)
+
+class Sort(NamedTuple):
+    """What a sort puts the largest of first: a stored conversation's column, and the same from its facts."""
+
+    column: str
+    from_facts: str
+
+
+SORTS = {
+    "lost": Sort("lost_usd", total("lost_usd")),
+    "cost": Sort("cost_usd", total(*COST_PARTS)),
+    "misses": Sort("misses", f"count(*) FILTER (WHERE {dimensions.condition('outcome', (ANY_MISS,))})"),
+    "calls": Sort("calls", "count(*)"),
+    "recent": Sort("last_at", "max(started_at)"),
+}
+FROM_STORED = "SELECT key, {sort.column}, last_at, true FROM ({rows}) stored"
+FROM_FACTS = """
+    SELECT conversation_key, {sort.from_facts}, max(started_at), false FROM ({rows}) facts
+    WHERE conversation_key IS NOT NULL GROUP BY conversation_key
+"""
 # The outer join leaves the count even when the page has no rows.
-PAGE = f"""
-    WITH listed ({", ".join(COLUMNS)}) AS ({{listed}})
-    SELECT counted.count, stored.conversation, stored.calls, {", ".join(f"page.{name}" for name in COLUMNS[1:])}
-    FROM (SELECT count(*) FROM listed) counted
-    LEFT JOIN (SELECT * FROM listed ORDER BY {{sort}} DESC, last_at DESC, key LIMIT %s OFFSET %s) page ON true
-    LEFT JOIN LATERAL (
-        SELECT conversation, calls FROM analysis_conversation WHERE project_id = %s AND key = page.key LIMIT 1
-    ) stored ON true
-    ORDER BY page.{{sort}} DESC, page.last_at DESC, page.key
+PAGE = """
+    WITH listed (key, figure, last_at, is_whole) AS ({listed})
+    SELECT count, key, is_whole FROM (SELECT count(*) FROM listed) counted
+    LEFT JOIN (SELECT * FROM listed ORDER BY figure DESC, last_at DESC, key LIMIT %s OFFSET %s) page ON true
+    ORDER BY figure DESC, last_at DESC, key
 """
 
 
@@ -49,32 +64,46 @@ class Row(NamedTuple):
         return hit_rate(self.read, self.prompt)
 
 
+read_figures = attrgetter("app", "first_at", "last_at", *SUMS)
+
+
 class Listing(NamedTuple):
     rows: list[Row]
     total: int
 
 
 def listed(selection: Selection, sort: str, limit: int, offset: int = 0) -> Listing:
-    """A conversation that is selected whole has its figures stored. Any other is added up from its facts."""
-    project_id = selection.project.pk
-    whole, facts = split_by_source(selection)
+    """Only the figure that is sorted by is added up for them all. The others are for the page's few."""
+    page, count = ranked(selection, SORTS[sort], limit, offset)
+    stored = Conversation.objects.filter(project=selection.project).filter(sql.is_among("key", "bigint", page))
+    wholes = {conversation.key: conversation for conversation in stored}
+    parts = {}
+    if partly_selected := [whole for key, whole in wholes.items() if not page[key]]:
+        parts = parts_of(selection.project.pk, facts_of(selection, partly_selected))
+    rows = []
+    for key, is_whole in page.items():
+        figures = wholes.get(key) if is_whole else parts.get(key)
+        if figures:  # unless the worker has just moved its calls away
+            rows.append(Row(wholes[key].conversation, wholes[key].calls, *read_figures(figures)))
+    return Listing(rows, count)
+
+
+def ranked(selection: Selection, sort: Sort, limit: int, offset: int) -> tuple[dict[int, bool], int]:
+    """The page's keys in order, each with whether it is selected whole; and how many there are on all pages."""
     statements: list[str] = []
     parameters: list[Any] = []
-    if whole is not None:
-        statement, values = whole.values_list(*COLUMNS).query.sql_with_params()
-        statements.append(statement)
-        parameters += values
-    if facts is not None:
-        statement, values = facts.query.sql_with_params()
-        statements.append(PARTS.format(facts=statement, project_id=project_id))
-        parameters += [[outcome.value for outcome in LOST], *values]
-    statement = PAGE.format(listed=" UNION ALL ".join(statements), sort=SORTS[sort])
-    found = sql.fetch(statement, [*parameters, limit, offset, project_id])
-    rows = [Row(name, *figures) for _, name, *figures in found if name is not None]
-    return Listing(rows, total=found[0][0])
+    for template, rows in zip((FROM_STORED, FROM_FACTS), split_by_source(selection), strict=True):
+        if rows is not None:
+            statement, values = rows.query.sql_with_params()
+            statements.append(template.format(sort=sort, rows=statement))
+            parameters += values
+    found = sql.fetch(PAGE.format(listed=" UNION ALL ".join(statements)), [*parameters, limit, offset])
+    count, _, _ = found[0]
+    return {key: is_whole for _, key, is_whole in found if key is not None}, count
 
 
 def split_by_source(selection: Selection) -> tuple[QuerySet[Conversation] | None, QuerySet[Fact] | None]:
+    """A conversation that is selected whole has its figures stored. Any other is added up from its facts."""
     if selection.filters:
         return None, facts_in(selection)
     stored = Conversation.objects.filter(project=selection.project)
@@ -82,9 +111,13 @@ def split_by_source(selection: Selection) -> tuple[QuerySet[Conversation] | None
     is_cut = Q(pk__in=[])
     for edge in filter(None, (selection.start, selection.end)):
         is_cut |= Q(first_at__lt=edge, last_at__gte=edge)
-    cut = list(stored.filter(is_cut).values_list("key", "first_at", "last_at"))
-    if not cut:
-        return stored.filter(inside), None
-    keys, firsts, lasts = zip(*cut, strict=True)
-    facts = facts_in(selection).filter(started_at__range=(min(firsts), max(lasts)))
-    return stored.filter(inside), facts.filter(sql.is_among("conversation_key", "bigint", keys))
+    cut = list(stored.filter(is_cut))
+    return stored.filter(inside), facts_of(selection, cut) if cut else None
+
+
+def facts_of(selection: Selection, conversations: list[Conversation]) -> QuerySet[Fact]:
+    """Facts are indexed by time alone, so only the time that these conversations span is read."""
+    first = min(conversation.first_at for conversation in conversations)
+    last = max(conversation.last_at for conversation in conversations)
+    is_theirs = sql.is_among("conversation_key", "bigint", [conversation.key for conversation in conversations])
+    return facts_in(selection).filter(is_theirs, started_at__range=(first, last))

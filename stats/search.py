@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import F, Func, QuerySet, TextField, Value
-from django.db.models.functions import Length
+from django.db.models.functions import Collate, Length
 
 from ingest import sql
 from ingest.models import Label
@@ -19,7 +19,7 @@ from stats import names
 from stats.dimensions import TAG
 
 MOST_MATCHES = 20
-FACTS_AT_ONCE = 100_000
+FACTS_AT_ONCE = 50_000
 LABELS_AT_ONCE = 50_000
 MICROSECOND = timedelta(microseconds=1)
 
@@ -76,5 +76,6 @@ def value_of_tag(key: str) -> Func:
 def matching(rows: QuerySet[Any], column: F | Func, text: str) -> list[str]:
     """The shortest first, so that a whole name is never crowded out by the longer ones that contain it."""
     found = rows.annotate(name=column).filter(name__icontains=text).values("name").distinct()
-    closest_first = found.order_by(Length("name"), "name") if text else found.order_by("name")
+    by_name = Collate("name", "C")  # much quicker to sort than a language's order
+    closest_first = found.order_by(Length("name"), by_name) if text else found.order_by(by_name)
     return list(closest_first.values_list("name", flat=True)[: MOST_MATCHES + 1])

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from django.urls import NoReverseMatch
-
 from dashboard.scope import Scope
 from projects.models import Role
 
@@ -42,13 +40,7 @@ class Tab(NamedTuple):
 
 
 def main_tabs(scope: Scope, page: str) -> list[Tab]:
-    found = []
-    for name in TABS:
-        try:
-            found.append(Tab(name.capitalize(), scope.url(name), TAB_OF_PAGE.get(page) == name))
-        except NoReverseMatch:
-            continue
-    return found
+    return [Tab(name.capitalize(), scope.url(name), TAB_OF_PAGE.get(page) == name) for name in TABS]
 
 
 def subtabs(scope: Scope, page: str, role: Role) -> list[Tab]:
