@@ -11,4 +11,6 @@ from cachemeter.settings import *  # noqa: E402, F403
 
 # The cluster is a copy of one that has been migrated.
 DATABASES["default"]["TEST"] = {"TEMPLATE": "postgres"}  # noqa: F405
+# Or each test client would begin by reading the list of all static files.
+WHITENOISE_AUTOREFRESH = True
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
