@@ -6,7 +6,6 @@ from django import template
 
 from analysis.totals import Summary, Totals
 from stats import summaries
-from stats.dimensions import TAG
 from stats.query import Query
 from stats.selection import MISSING, Selection
 
@@ -22,8 +21,7 @@ def names_with_hidden_losses(context: Any, table: Any) -> list[str]:
     lossless = [row for row in table.rows if not row.totals.lost_usd]
     if not lossless:
         return []
-    dimension = TAG + table.title if table is context.get("tag_table") else table.title.lower()
-    found = summaries_by_name(context["scope"].selection, dimension, [row.name for row in table.rows])
+    found = summaries_by_name(context["scope"].selection, table.dimension, [row.name for row in table.rows])
     names = []
     for row in lossless:
         summary = found.get(row.name) or the_rest(context["summary"], list(found.values()))
