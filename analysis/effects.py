@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from decimal import Context, Decimal, localcontext
+from functools import partial
 from statistics import median
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ EXACT = Context(prec=80)
 PLACES = 9
 # A model has taken over from another if their shares of the calls are this close.
 SAME_SHARE = Decimal("0.05")
+# Up to this multiple of its earlier share, a model is taken to be doing the same work.
+MOST_GROWTH = 2
 
 ByModel = dict[ModelName, Usage]
 # It is asked only about a model whose mean rates have moved.
@@ -52,6 +55,10 @@ def calls_in(models: ByModel) -> int:
     return sum(usage.total.calls for usage in models.values())
 
 
+def share_of(name: ModelName, models: ByModel) -> Decimal:
+    return ratio(models[name].total.calls, calls_in(models)) if name in models else ZERO
+
+
 def cost_of(models: ByModel) -> Decimal:
     with localcontext(EXACT):
         return sum((usage.total.cost_usd for usage in models.values()), ZERO)
@@ -65,7 +72,8 @@ def split(before: ByModel, after: ByModel, listing_of: ListingOf) -> Split:
         by_model = {}
         for name, later in after.items():
             if name in before:
-                by_model[name] = of_the_same_model(before[name], later, lambda: listing_of(name))  # noqa: B023
+                found = of_the_same_model(before[name], later, partial(listing_of, name))
+                by_model[name] = on_comparable_calls(found, share_of(name, before), share_of(name, after))
             elif name in earlier_name:
                 is_same_provider = earlier_name[name].provider == name.provider
                 by_model[name] = of_a_successor(before[earlier_name[name]], later, is_same_provider)
@@ -106,9 +114,14 @@ def predecessors(before: ByModel, after: ByModel) -> dict[ModelName, ModelName]:
     old_name, new_name = gone.pop(), new.pop()
     if before[old_name].is_unpriced or after[new_name].is_unpriced:
         return {}
-    old_share = ratio(before[old_name].total.calls, calls_in(before))
-    new_share = ratio(after[new_name].total.calls, calls_in(after))
-    return {new_name: old_name} if abs(new_share - old_share) <= SAME_SHARE else {}
+    is_same_share = abs(share_of(new_name, after) - share_of(old_name, before)) <= SAME_SHARE
+    return {new_name: old_name} if is_same_share else {}
+
+
+def on_comparable_calls(effects: Effects, earlier_share: Decimal, later_share: Decimal) -> Effects:
+    """A model's few earlier calls say little of the work that it took over since. That is left to the model mix."""
+    comparable = min(MOST_GROWTH * earlier_share / later_share, Decimal(1))
+    return Effects(*(usd * comparable for usd in effects))._replace(prices=effects.prices)
 
 
 def of_a_successor(before: Usage, after: Usage, is_same_provider: bool) -> Effects:

@@ -73,9 +73,9 @@ def earlier_rate(kind: str, before: Usage, after: Usage) -> Decimal:
 
 def cost_of_more_misses(before: Usage, after: Usage) -> Decimal:
     """Zero unless the share of calls that are not hits moved by more than chance."""
-    earlier_share = ratio(before.others.calls, before.total.calls)
-    more = after.others.calls - earlier_share * after.total.calls
-    if abs(more) <= 1 + sqrt(min(after.others.calls, earlier_share * after.total.calls)):
+    expected = ratio(before.others.calls, before.total.calls) * after.total.calls
+    more = after.others.calls - expected
+    if abs(more) <= 1 + sqrt(min(after.others.calls, float(expected))):
         return ZERO
     worse, better = (after, before) if more > 0 else (before, after)
     if not better.hits.calls:

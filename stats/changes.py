@@ -1,6 +1,6 @@
 """Why the bill changed: two periods' calls, and the difference in their cost by app and by cause."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from decimal import Decimal, localcontext
 from functools import cache, cached_property
@@ -22,12 +22,14 @@ def groups_of(selection: Selection) -> Groups:
 
 @dataclass
 class Period:
-    """Its selection has a start and an end. Its totals have only ROW_MEASURES."""
+    """Its totals have only ROW_MEASURES."""
 
     selection: Selection
     summary: Summary = field(default_factory=Summary)
     by_app: dict[str, Summary] = field(default_factory=dict)
     usage: dict[str, ByModel] = field(default_factory=dict)
+    # For a period that is still running: how far it has come. Its selection goes on, so that the rollup can answer.
+    until: datetime | None = None
 
     @classmethod
     def of(cls, selection: Selection) -> "Period":
@@ -53,7 +55,7 @@ class Period:
 
     @property
     def end(self) -> datetime:
-        return self.selection.end or exact_range(self.selection)[1]
+        return self.until or self.selection.end or exact_range(self.selection)[1]
 
 
 @dataclass
@@ -62,8 +64,8 @@ class Change:
     current: Period
 
     @classmethod
-    def between(cls, previous: Selection, current: Selection) -> "Change":
-        return cls(Period.of(previous), Period.of(current))
+    def between(cls, previous: Selection, current: Selection, until: datetime | None = None) -> "Change":
+        return cls(Period.of(previous), replace(Period.of(current), until=until))
 
     @cached_property
     def splits(self) -> dict[str, Split]:

@@ -6,13 +6,13 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from analysis.effects import ByModel, calls_in, cost_of
+from analysis.effects import ByModel, calls_in, cost_of, share_of
 from analysis.onsets import Point, onset
 from analysis.outcomes.kinds import LOST
 from analysis.totals import Summary, Totals
 from analysis.usage import ModelName, prompt_usd, ratio, share_paid
 from stats.changes import Change
-from stats.query import Query
+from stats.query import Groups, Query
 from stats.summaries import ROW_MEASURES
 
 MOST_NAMED = 3
@@ -51,9 +51,15 @@ def movers_of(change: Change) -> list[Mover]:
                 mover.model, mover.cause = model_behind(mover, change), cause_behind(mover)
                 movers.append(mover)
     movers.sort(key=lambda mover: abs(mover.usd), reverse=True)
-    for mover in worth_naming(movers, change.difference):
+    named = worth_naming(movers, change.difference)
+    for mover in named:
         mover.is_named = True
-        look_into(mover, change)
+    # More calls have no onset that stands out from the rhythm of the week.
+    datable = [mover for mover in named if mover.effect != "volume"]
+    if datable and change.previous.start < change.current.start:
+        groups = days_of(change, {mover.app for mover in datable})
+        for mover in datable:
+            look_into(mover, change, groups)
     return movers
 
 
@@ -70,10 +76,6 @@ def model_behind(mover: Mover, change: Change) -> ModelName | None:
         return model_moved_to(change.previous.usage.get(mover.app, {}), change.current.usage.get(mover.app, {}), mover)
     parts = {name: getattr(effects, mover.effect) for name, effects in change.splits[mover.app].by_model.items()}
     return next((name for name, usd in parts.items() if usd / mover.usd > Decimal("0.8")), None)
-
-
-def share_of(name: ModelName, models: ByModel) -> Decimal:
-    return ratio(models[name].total.calls, calls_in(models)) if name in models else Decimal(0)
 
 
 def model_moved_to(before: ByModel, after: ByModel, mover: Mover) -> ModelName | None:
@@ -100,24 +102,30 @@ def cause_behind(mover: Mover) -> str | None:
     return max(shares, key=lambda cause: shares[cause])
 
 
-def look_into(mover: Mover, change: Change) -> None:
-    """One query, from the start of the earlier period to the end of the later."""
-    if mover.effect == "volume" or change.previous.start >= change.current.start:
-        return
-    selection = change.current.selection.between(change.previous.start, change.current.end).where("app", mover.app)
-    groups = Query(selection, ("day", "release", "provider", "model"), measures=ROW_MEASURES).run()
+def days_of(change: Change, apps: set[str]) -> Groups:
+    """From the start of the earlier period to the end of the later."""
+    current = change.current.selection
+    selection = current.between(change.previous.start, current.end).where("app", *apps)
+    return Query(selection, ("day", "release", "app", "provider", "model"), measures=ROW_MEASURES).run()
+
+
+def look_into(mover: Mover, change: Change, groups: Groups) -> None:
     # By day and release.
     whole: dict[tuple[Any, ...], Totals] = defaultdict(Totals)
     on_model: dict[tuple[Any, ...], Totals] = defaultdict(Totals)
-    for (day, release, *name), totals in groups.items():
+    for (day, release, app, *name), totals in groups.items():
+        if app != mover.app:
+            continue
         whole[day, release] += totals
         if mover.model in (None, tuple(name)):
             on_model[day, release] += totals
     if mover.effect != "model_mix":
-        points = [Point(*key, *measured(mover.effect, totals)) for key, totals in on_model.items()]
+        points = [Point(day, release, *measured(mover.effect, totals)) for (day, release), totals in on_model.items()]
         mover.since, mover.release = onset(points, rose=mover.usd > 0)
     elif on_model:
-        shares = [Point(*key, totals.calls, on_model[key].calls / totals.calls) for key, totals in whole.items()]
+        shares = []
+        for (day, release), totals in whole.items():
+            shares.append(Point(day, release, totals.calls, on_model[day, release].calls / totals.calls))
         look_into_a_move(mover, change, shares)
 
 

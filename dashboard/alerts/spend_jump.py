@@ -25,7 +25,7 @@ SHORTEST_HISTORY = 6 * DAY
 FEWEST_DAYS, FEWEST_CALLS = 5, 100
 SMALLEST_JUMP_USD = 5
 # How far chance may take a day over the dearest: in standard deviations of weekdays, and at most as a multiple.
-DEVIATIONS, MOST_BY_CHANCE = 8, Decimal("2.5")
+DEVIATIONS, MOST_BY_CHANCE = 10, Decimal("2.5")
 # By then the higher spend is the usual one.
 LONGEST = 7 * DAY
 

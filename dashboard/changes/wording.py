@@ -75,7 +75,8 @@ def reason(mover: Mover, change: Change) -> str:
 
 
 def when(mover: Mover, change: Change, before_a_day: str = "since", before_a_release: str = "since") -> str:
-    if mover.release:
+    """The release if the data points to one, or else the day. A change of model is known by its day."""
+    if mover.release and not (mover.effect == "model_mix" and mover.since):
         return f" {before_a_release} release {mover.release}"
     if mover.since:
         day = mover.since.astimezone(change.current.selection.zone)
@@ -94,10 +95,11 @@ def totals_behind(mover: Mover, change: Change) -> tuple[Totals, Totals]:
 def of_volume(mover: Mover, change: Change) -> str:
     before, after = mover.before.total.calls, mover.after.total.calls
     if not before:
-        return f"because {mover.app} had no calls before"
+        return f"because {mover.app} had no calls in the earlier period"
     if not after:
         return f"because {mover.app} made no calls"
-    return f"because {mover.app} made {'more' if mover.usd > 0 else 'fewer'} calls ({whole(before)} to {whole(after)})"
+    counts = f"{whole(after)} against {whole(before)}"
+    return f"because {mover.app} made {'more' if mover.usd > 0 else 'fewer'} calls ({counts})"
 
 
 def of_model_mix(mover: Mover, change: Change) -> str:
@@ -142,7 +144,7 @@ def of_caching(mover: Mover, change: Change) -> str:
     if before.write and more_premium / mover.usd > Decimal("0.5"):
         return f"from writes with a {'longer' if mover.usd > 0 else 'shorter'} TTL in {where}"
     if ((after.hit_rate or 0) < (before.hit_rate or 0)) == (mover.usd > 0):
-        rates = f"{percent(before.hit_rate)} to {percent(after.hit_rate)}"
+        rates = f"{percent(after.hit_rate)} against {percent(before.hit_rate)}"
         return f"from a {'lower' if mover.usd > 0 else 'higher'} hit rate in {where} ({rates})"
     return f"because caching saved {'less' if mover.usd > 0 else 'more'} on each call in {where}"
 

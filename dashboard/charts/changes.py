@@ -1,20 +1,8 @@
 """The waterfall from one period's cost to the next's."""
 
-from decimal import Decimal
-from typing import NamedTuple
-
+from dashboard.changes.bars import Bar, with_sign
 from dashboard.charts.figure import DOLLARS, Figure, colour, figure
 from dashboard.templatetags.figures import places, usd
-
-
-class Bar(NamedTuple):
-    name: str
-    usd: Decimal
-    url: str = ""
-
-
-def with_sign(amount: Decimal, decimals: int) -> str:
-    return f"{'+' if amount > 0 else ''}{usd(amount, decimals)}"
 
 
 def waterfall(before: Bar, steps: list[Bar], after: Bar) -> Figure:
@@ -45,4 +33,6 @@ def waterfall(before: Bar, steps: list[Bar], after: Bar) -> Figure:
         "showgrid": False,
         "zeroline": False,
     }
-    return figure([trace], xaxis={**DOLLARS, "showgrid": True}, yaxis=yaxis, showlegend=False, hovermode="y")
+    return figure(
+        [trace], xaxis={**DOLLARS, "showgrid": True, "tickangle": 0}, yaxis=yaxis, showlegend=False, hovermode="y"
+    )

@@ -5,11 +5,11 @@ from django.http import HttpRequest, HttpResponse
 from analysis.outcomes.kinds import LOST, Outcome
 from analysis.totals import Summary, Totals
 from dashboard import parameters
-from dashboard.changes.section import Section
 from dashboard.charts import trends
 from dashboard.charts.figure import Timeline
 from dashboard.charts.marks import add_marks
 from dashboard.models import Alert
+from dashboard.pages.changes import Section
 from dashboard.pages.frame import live, project_page
 from dashboard.scope import Scope
 from stats import doubts, names, summaries

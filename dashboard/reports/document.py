@@ -22,7 +22,7 @@ from projects.access import Refusal
 from projects.models import Project
 from stats import names, summaries
 from stats.advice import advise
-from stats.changes import Change, Period
+from stats.changes import Change
 from stats.dimensions import TAG
 from stats.query import Query
 from stats.selection import Selection
@@ -123,11 +123,9 @@ def unpriced_models(selection: Selection) -> list[Document]:
     return [row(model, totals) for (model,), totals in models.items() if totals.unpriced_calls][:MOST_ROWS]
 
 
-def changes(before: Selection, month: Selection, now: datetime) -> Document:
-    """A month to date counts all its calls, as the report's total does, but has lasted only until now."""
-    period = Period.of(month)
-    period.selection = month.between(period.start, min(period.end, max(now, period.start)))
-    found = document_of_change(Change(Period.of(before), period))
+def changes(before: Selection, project: Project, month: Month, now: datetime) -> Document:
+    until = min(max(now, month.start), month.end)
+    found = document_of_change(Change.between(before, month.of(project), until))
     return found | {"movers": found["movers"][:MOST_ROWS]}
 
 
@@ -161,7 +159,7 @@ def build(project: Project, month: Month, now: datetime, replay: Replay | None) 
         "by_model": rows(selection, "model"),
         "by_tag": rows_by_tag(selection),
         "by_user": rows_by_user(selection),
-        "changes": changes(before, selection, now),
+        "changes": changes(before, project, month, now),
         "recommendations": findings and [recommendation(found) for found in findings],
         "rates": rates_used(selection),
         "unpriced": unpriced_models(selection),

@@ -11,8 +11,8 @@ from django.template.defaultfilters import pluralize
 
 from analysis.outcomes.kinds import LOST
 from dashboard.advisor.wording import NO_FINDINGS
+from dashboard.changes.bars import Bar, with_sign
 from dashboard.changes.wording import LABELS
-from dashboard.charts.changes import Bar, with_sign
 from dashboard.glossary import GLOSSARY
 from dashboard.reports.document import Document
 from dashboard.templatetags.figures import CENT, Change, cents, change, compact, exact, percent, to_cents, whole
@@ -196,10 +196,10 @@ class Sheet:
         amounts = shares([Decimal(changes["effects"][effect]) for effect in LABELS])
         # The two costs are rounded on their own, which may leave a cent over.
         amounts[amounts.index(max(amounts, key=abs))] += after - before - sum(amounts)
-        earlier = calendar.month_name[int(self.document["previous"]["name"][5:])]
-        bars = [Bar(earlier if self.document["complete"] else f"{earlier}, same days", before)]
+        earlier = calendar.month_abbr[int(self.document["previous"]["name"][5:])]
+        bars = [Bar(earlier if self.document["complete"] else f"{earlier} to date", before)]
         bars += [Bar(label, amount) for label, amount in zip(LABELS.values(), amounts, strict=True)]
-        bars.append(Bar(f"{self.first_day:%B}", after))
+        bars.append(Bar(f"{self.first_day:%b}", after))
         return {"sentence": changes["sentence"], "note": " ".join(changes["caveats"]), "bars": bars}
 
     @property

@@ -208,6 +208,14 @@ def test_misses_are_not_hidden_by_growth(api):
     assert float(effects["caching"]) == pytest.approx(1.16, rel=0.05)
 
 
+def test_a_models_few_trial_calls_are_no_measure_of_the_work_that_it_took_over(api):
+    """Both cost the same, and so do the weeks, but for the one short call."""
+    api.send(record(0, fresh=100, model="claude-opus-4-7"))
+    api.send(*(record(n, fresh=100_000, model=OPUS) for n in range(1, 100)))
+    api.send(*(record(7 * DAY + n, fresh=100_000, model="claude-opus-4-7") for n in range(100)))
+    assert all(abs(Decimal(usd)) < 1 for usd in ask(api, **WEEKS)["effects"].values())  # of $50
+
+
 def send_a_dearer_week(api, app="support-bot"):
     api.send(*fortnight(app, *changing({"prefix": 100_000}, model=OPUS), 11))
     api.send(*fortnight("search", *changing({"prefix": 20_000, "release": "1.3"}, misses=3, release="1.4"), 12))
@@ -287,7 +295,7 @@ def test_the_report_has_the_section_and_charges_back_by_user(api, browser_client
     document = api.get("reports/2026-11")
     assert [(row["user"], row["cost_usd"]) for row in document["by_user"]] == [("=a&b", "10"), (None, "5"), (None, "5")]
     rows = file(api, "csv")
-    assert [row["name"] for row in rows if row["section"] == "user"][0] == "'=a&b"
+    assert [row["name"] for row in rows if row["section"] == "user"] == ["'=a&b", "(none)", "(1 more)"]
     changes = {row["name"]: row["cost_usd"] for row in rows if row["section"] == "change" and row["cost_usd"] != "0"}
     assert changes == {"previous": "3", "volume": "9", "model_mix": "8"}
     by_user = report_page(api, browser_client, by_tag="(user)").text

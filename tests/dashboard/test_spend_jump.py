@@ -36,7 +36,7 @@ def test_twice_the_calls_of_a_steady_app_is_a_jump_until_it_has_lasted_a_week(ap
         api.send(*day_of(day, calls=40 if day >= 10 else 8 if day % 7 in (4, 5) else 20))
     firing = [check(api, END + day * DAY + 3500) for day in (9, 10, 16, 18)]
     assert firing == [[], ["spend_jump"], ["spend_jump"], []]
-    assert "because default made more calls (20 to 40)" in Alert.objects.get().what
+    assert "because default made more calls (40 against 20)" in Alert.objects.get().what
 
 
 def test_young_and_tiny_apps_are_quiet(api):

@@ -8,7 +8,8 @@ from typing import Any
 from dashboard import addresses
 from dashboard.addresses import COMPARISON_NAMES
 from dashboard.changes import ranges, wording
-from dashboard.charts.changes import Bar, waterfall
+from dashboard.changes.bars import Bar
+from dashboard.charts.changes import waterfall
 from dashboard.charts.figure import Figure
 from dashboard.scope import Scope
 from stats.changes import Change, Period
@@ -40,7 +41,11 @@ class Section:
         compared = own or ranges.last_two_weeks(scope)
         if compared is None:
             return None
-        return cls(scope, Change.between(*compared), is_last_week=own is None)
+        previous, current = compared
+        until = current.end
+        if scope.extent and until and scope.extent[1] <= until:  # the same calls, with today from the rollup
+            current = current.between(current.start, None)
+        return cls(scope, Change.between(previous, current, until), is_last_week=own is None)
 
     @property
     def has_costs(self) -> bool:
@@ -73,7 +78,7 @@ class Section:
     def explanation(self) -> list[tuple[str, str | None]]:
         """Each part's text, and its link if it is an amount."""
         parts = wording.explanation(self.change, self.movers)
-        return [(part.text, part.mover and self.calls_url(part.mover)) for part in parts]
+        return [(part.text, self.calls_url(part.mover) if part.mover else None) for part in parts]
 
     @cached_property
     def periods(self) -> list[dict[str, Any]]:
