@@ -11,29 +11,22 @@ from stats.selection import Selection
 
 USUAL_LIMIT = 100
 MOST_ROWS = 10_000
-MOST_DIGITS = 15
+MOST_SKIPPED = 10**9
 
 
 def document(selection: Selection, query: parameters.Query) -> dict[str, Any]:
+    parameters.refuse_unknown(query, "sort", "limit", "cursor")
     sort = parameters.text(query, "sort") or "lost"
     if sort not in SORTS:
         raise Refusal(400, f"sort must be one of {', '.join(SORTS)}, not {sort!r}")
-    limit = whole_number(parameters.text(query, "limit") or str(USUAL_LIMIT))
-    if limit is None or not 1 <= limit <= MOST_ROWS:
-        raise Refusal(400, f"limit must be from 1 to {MOST_ROWS:,}")
-    offset = whole_number(parameters.text(query, "cursor") or "0")
-    if offset is None:
-        raise Refusal(400, "cursor must be the `next` of an earlier answer")
+    limit = parameters.whole_number(query, "limit", USUAL_LIMIT, 1, MOST_ROWS)
+    offset = parameters.whole_number(query, "cursor", 0, 0, MOST_SKIPPED)
     rows, total = conversations.listed(selection, sort, limit, offset)
     return {
         "count": total,
         "results": [serialized(row, selection) for row in rows],
         "next": str(offset + limit) if offset + limit < total else None,
     }
-
-
-def whole_number(text: str) -> int | None:
-    return int(text) if text.isdecimal() and len(text) <= MOST_DIGITS else None
 
 
 def serialized(row: Row, selection: Selection) -> dict[str, Any]:

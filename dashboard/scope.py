@@ -88,6 +88,8 @@ class Scope:
     @property
     def interval(self) -> Interval:
         start, end = self.span
+        if end - start <= timedelta(hours=8):
+            return "bucket"
         if end - start <= 3 * DAY:
             return "hour"
         return "day" if end - start <= 200 * DAY else "month"

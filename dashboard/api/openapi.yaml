@@ -91,6 +91,30 @@ paths:
       responses:
         <<: *errors
         "200": {description: Newest first., content: {application/json: {schema: {$ref: "#/components/schemas/Calls"}}}}
+  /api/v1/changes:
+    get:
+      summary: Why a range cost more or less than an earlier one.
+      responses:
+        <<: *errors
+        "200": {description: The causes., content: {application/json: {schema: {$ref: "#/components/schemas/Changes"}}}}
+  /api/v1/conversations:
+    get:
+      summary: Conversations with the figures of their calls in the range.
+      responses:
+        <<: *errors
+        "200": {description: One page., content: {application/json: {schema: {$ref: "#/components/schemas/Conversations"}}}}
+  /api/v1/compare:
+    get:
+      summary: What a release, or the days after a date, saved.
+      responses:
+        <<: *errors
+        "200": {description: Both sides., content: {application/json: {schema: {$ref: "#/components/schemas/Comparison"}}}}
+  /api/v1/alerts:
+    get:
+      summary: Alerts and their rules.
+      responses:
+        <<: *errors
+        "200": {description: Those that are firing come first., content: {application/json: {schema: {$ref: "#/components/schemas/Alerts"}}}}
   /api/v1/export:
     get:
       summary: Calls as records that import reads back.
@@ -170,6 +194,7 @@ components:
           items: {type: object, required: [name, hash], properties: {name: *text, hash: *text, tokens: *count, extends: *text}}
         kind: {enum: [warmup, keep_warm, null]}
         compacted: {type: boolean}
+        coding_agent: {<<: *text, description: "The program that wrote the request, such as claude_code or codex."}
     Receipt:
       description: What became of each record that was sent.
       type: object
@@ -245,6 +270,7 @@ components:
         user: *text
         release: *text
         kind: *text
+        coding_agent: *text
         tags: {type: object, additionalProperties: *text}
         service_tier: *text
         region: *text
@@ -278,6 +304,98 @@ components:
         pending: *pending
         results: {type: array, items: {$ref: "#/components/schemas/Call"}}
         next: {type: [string, "null"], description: The cursor for more.}
+    Mover:
+      description: One app's part in one cause.
+      type: object
+      required: [app, effect, usd]
+      properties:
+        app: *text
+        effect: {enum: [volume, model_mix, prompt_size, output_size, caching, prices]}
+        usd: *money
+        model: {<<: *text, description: "The model that calls moved to, or that most of the effect is on."}
+        cause: {<<: *text, description: The outcome behind most of a change in caching.}
+        since: {<<: *text, description: "The day on which it began, where the calls show one."}
+        release: {<<: *text, description: The release that it began with.}
+    Change:
+      description: The effects add up to current_usd less previous_usd exactly.
+      type: object
+      required: [previous_usd, current_usd, effects, movers]
+      properties:
+        from: {type: string}
+        to: {type: string}
+        previous_from: {type: string}
+        previous_to: {type: string}
+        previous_usd: *money
+        current_usd: *money
+        effects: {type: object, properties: {volume: *money, model_mix: *money, prompt_size: *money, output_size: *money, caching: *money, prices: *money}}
+        movers: {type: array, items: {$ref: "#/components/schemas/Mover"}, description: Largest first.}
+        sentence: {type: string}
+        caveats: {type: array, items: {type: string}}
+    Changes: {allOf: [{$ref: "#/components/schemas/Change"}], required: [pending], properties: {pending: *pending}}
+    Conversation:
+      description: The figures are of the selected calls alone.
+      type: object
+      properties:
+        conversation: *text
+        app: *text
+        first_at: {type: string}
+        last_at: {type: string}
+        calls: *count
+        all_calls: {<<: *count, description: With those outside the range and filters.}
+        misses: *count
+        hit_rate: *rate
+        cost_usd: *money
+        lost_usd: *money
+    Conversations:
+      description: One page of conversations.
+      type: object
+      required: [pending, count, results, next]
+      properties:
+        pending: *pending
+        count: *count
+        results: {type: array, items: {$ref: "#/components/schemas/Conversation"}}
+        next: {type: [string, "null"], description: The cursor for more.}
+    Comparison:
+      description: The savings are null unless an app has calls on both sides.
+      type: object
+      required: [pending, apps]
+      properties:
+        pending: *pending
+        moment: *text
+        earlier_release: *text
+        apps: {type: array, items: *text}
+        before: &side {type: [object, "null"], properties: {calls: *count, tokens: *tokens, hit_rate: *rate, cost_usd: *money, left_out: {type: object}}}
+        after: *side
+        saved_usd: {type: [object, "null"], additionalProperties: *money, description: "For as many calls, by cause."}
+        saved_per_1000_calls_usd: {<<: *maybe_money, description: By caching alone.}
+        causes: {type: [array, "null"], items: {type: object, properties: {outcome: *text, before_per_1000_calls_usd: *money, after_per_1000_calls_usd: *money}}}
+        predicted: {type: [array, "null"], items: {type: object, properties: {title: {type: string}, app: *text, per_1000_calls_usd: *money}}, description: Null while the earlier calls are replayed.}
+    Alert:
+      description: One time that a rule fired.
+      type: object
+      properties:
+        rule: {type: string}
+        app: *text
+        title: {type: string}
+        what: {type: string}
+        firing: {type: boolean}
+        since: {type: string}
+        fired_at: {type: string}
+        resolved_at: *text
+        usd_per_day: *maybe_money
+        cause: *text
+        release: *text
+        fix: {type: [string, "null"]}
+    Alerts:
+      description: Those that were firing at some time in the range.
+      type: object
+      required: [pending, firing, count, results, rules]
+      properties:
+        pending: *pending
+        firing: *count
+        count: *count
+        results: {type: array, items: {$ref: "#/components/schemas/Alert"}}
+        rules: {type: array, items: {type: object, properties: {rule: {type: string}, title: {type: string}, unit: {type: string}, default: *text, settings: {type: array, items: {type: object}}}}}
     Policies:
       description: The cost of the same calls under each caching policy.
       type: object
@@ -340,5 +458,7 @@ components:
         by_app: *rows
         by_model: *rows
         by_tag: {type: object, additionalProperties: *rows}
+        by_user: {<<: *rows, description: A report that was issued without it has none.}
+        changes: {anyOf: [{$ref: "#/components/schemas/Change"}, {type: "null"}], description: Against the month before.}
         unpriced: *rows
         recommendations: {type: [array, "null"], items: {$ref: "#/components/schemas/Finding"}, description: Null while a large month is replayed.}

@@ -16,9 +16,12 @@ from ninja.security import HttpBearer
 from analysis.advice.months import MONTH_DAYS
 from analysis.periods import bucket_of
 from analysis.replay.results import Replay
-from dashboard import parameters, serializers
+from dashboard import conversation_list, parameters, serializers
 from dashboard.advisor import serializers as advisor_serializers
+from dashboard.alerts import answer as alerts_answer
 from dashboard.api.reference import DocumentedApi
+from dashboard.changes import answer as changes_answer
+from dashboard.changes import comparison
 from dashboard.explore import serializers as explore_serializers
 from dashboard.explore.question import MOST_ROWS, Question
 from dashboard.export import records_file
@@ -49,10 +52,16 @@ class ReadKey(HttpBearer):
 api = DocumentedApi(auth=ReadKey(), docs_url=None)
 
 
-class Filters(Schema):
+class Range(Schema):
     start: str | None = Field(None, alias="from", description="A date or an instant, inclusive.")
     to: str | None = Field(None, description="A date or an instant, exclusive.")
     tz: str | None = Field(None, description="Default: the project's time zone.")
+
+    def select(self, request: Any) -> Selection:
+        return parameters.selection(request.auth, request.GET)
+
+
+class Filters(Range):
     app: str | None = None
     model: str | None = None
     release: str | None = None
@@ -62,9 +71,6 @@ class Filters(Schema):
     tag: str | None = Field(None, description="A tag's key; goes with tag_value. For several tags, use tag.NAME=VALUE.")
     tag_value: str | None = None
     without: str | None = Field(None, description="A filter's name, for the calls that have no value for it.")
-
-    def select(self, request: Any) -> Selection:
-        return parameters.selection(request.auth, request.GET)
 
 
 class ListFilters(Filters):
@@ -143,6 +149,47 @@ def calls(
     return {"pending": pending, "results": results, "next": next_cursor}
 
 
+@api.get("/changes")
+def changes(
+    request: HttpRequest,
+    filters: Query[Filters],
+    previous_from: Annotated[str, Query(description="Default: the range of equal length before.")] = "",
+    previous_to: str = "",
+) -> dict[str, Any]:
+    return answered(request, filters, changes_answer.changes)
+
+
+@api.get("/conversations")
+def conversations(
+    request: HttpRequest,
+    filters: Query[Filters],
+    sort: Annotated[str, Query(description="`lost`, `cost`, `misses`, `calls` or `recent`.")] = "lost",
+    limit: Annotated[int, Query(description="From 1 to 10,000.")] = conversation_list.USUAL_LIMIT,
+    cursor: Annotated[str | None, Query(description="The `next` of an earlier answer.")] = None,
+) -> dict[str, Any]:
+    return answered(request, filters, conversation_list.document)
+
+
+@api.get("/compare")
+def compare(
+    request: HttpRequest,
+    filters: Query[Filters],
+    date: Annotated[str, Query(description="In place of a release: the day or instant to compare around.")] = "",
+) -> dict[str, Any]:
+    return answered(request, filters, comparison.compare)
+
+
+@api.get("/alerts")
+def alerts(
+    request: HttpRequest,
+    filters: Query[Range],
+    app: str | None = None,
+    limit: Annotated[int, Query(description="From 1 to 1,000.")] = alerts_answer.USUAL_ROWS,
+    offset: int = 0,
+) -> dict[str, Any]:
+    return answered(request, filters, alerts_answer.alerts)
+
+
 @api.get("/export")
 def export(request: HttpRequest, filters: Query[Filters]) -> StreamingHttpResponse:
     return records_file(pages(filters.select(request)))
@@ -174,6 +221,13 @@ def report(
 ) -> HttpResponse:
     """A month such as 2026-11, as JSON; or 2026-11.csv or 2026-11.pdf."""
     return as_file(request.auth, month, {"tz": tz, "revision": revision, "by_tag": by_tag})  # type: ignore[attr-defined]
+
+
+def answered(
+    request: HttpRequest, filters: Range, document: Callable[[Selection, parameters.Query], dict[str, Any]]
+) -> dict[str, Any]:
+    selection = filters.select(request)
+    return {"pending": jobs.is_pending(selection.project), **document(selection, request.GET)}
 
 
 def replayed(selection: Selection, document: Callable[[Replay], dict[str, Any]]) -> JsonResponse:

@@ -42,12 +42,12 @@ def alerts(request: HttpRequest, scope: Scope) -> HttpResponse:
     chosen = AlertSetting.objects.filter(project=project)
     if request.POST.get("remove", "").isdecimal():
         chosen.filter(pk=request.POST["remove"]).delete()
-        return redirect("alerts", project.pk)
+        return redirect(scope.url("alerts"))
     form = SettingForm(request.POST or None)
     if form.is_valid():
         values = form.cleaned_data
         chosen.update_or_create(project=project, rule=values["rule"], app=values["app"], defaults=values)
-        return redirect("alerts", project.pk)
+        return redirect(scope.url("alerts"))
     pages = Paginator(history(project), PAGE_SIZE).get_page(request.GET.get("page"))
     context = {
         "firing": Alert.firing(project).count(),
@@ -68,7 +68,7 @@ def delivery(request: HttpRequest, scope: Scope) -> HttpResponse:
     if form.is_valid():
         form.instance.site_url = site_url(request)
         form.save()
-        return redirect("delivery", project.pk)
+        return redirect(scope.url("delivery"))
     latest = Delivery.objects.filter(project=project).select_related("destination").order_by("-pk")[:LATEST_DELIVERIES]
     context = {
         "form": form,
@@ -93,4 +93,4 @@ def destination(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
         path = reverse("alerts", args=[project.pk])
         found.queue(f"{project.name}: a test from Cachemeter", "Messages reach this destination.", path)
         messages.success(request, "A test is on its way. Its state is under “Latest messages”.")
-    return redirect("delivery", project.pk)
+    return redirect(scope.url("delivery"))

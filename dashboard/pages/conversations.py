@@ -10,7 +10,6 @@ from analysis.outcomes.rules import in_order
 from dashboard import parameters
 from dashboard.charts import threads
 from dashboard.charts.figure import Figure, colour, upright
-from dashboard.conversation_list import whole_number
 from dashboard.pages.evidence import evidence
 from dashboard.pages.frame import project_page, show
 from dashboard.scope import Scope
@@ -22,6 +21,7 @@ from stats.conversations import SORTS, listed
 from stats.selection import Selection
 
 PAGE_SIZE = 50
+MOST_DIGITS = 15
 CALLS_IN_A_TIMELINE = 500
 
 
@@ -29,7 +29,7 @@ CALLS_IN_A_TIMELINE = 500
 def conversations(request: HttpRequest, scope: Scope) -> HttpResponse:
     sort = request.GET.get("sort", "")
     sort = sort if sort in SORTS else "lost"
-    asked = whole_number(request.GET.get("page", "")) or 1
+    asked = number_or_none(request.GET.get("page", "")) or 1
     rows, total = listed(scope.selection, sort, PAGE_SIZE, (asked - 1) * PAGE_SIZE)
     pages = Paginator(range(total), PAGE_SIZE).get_page(asked)
     if total and pages.number != asked:
@@ -49,7 +49,7 @@ def timeline(request: HttpRequest, scope: Scope) -> HttpResponse:
     name = parameters.text(request.GET, "id") or ""
     conversation = get_object_or_404(Conversation, project=project, key=conversation_key(name))
     whole = Selection.whole(project).where("conversation", name)
-    marked_pk = whole_number(request.GET.get("call", ""))
+    marked_pk = number_or_none(request.GET.get("call", ""))
     parts = Paginator(range(calls.rows_in(whole).count()), CALLS_IN_A_TIMELINE)
     part = parts.get_page(request.GET.get("page") or part_with(whole, marked_pk))
     shown = in_order(calls.oldest(whole, CALLS_IN_A_TIMELINE, skip=max(part.start_index() - 1, 0)))
@@ -104,3 +104,8 @@ def highlight(chart: Figure, number: int) -> None:
     note = {"x": number, "y": 0.8, "yref": "paper", "text": f"Call {number:,}", "showarrow": False}
     style = {"bgcolor": colour("accent"), "font": {"color": colour("on-accent")}}
     layout.setdefault("annotations", []).append(note | style)
+
+
+def number_or_none(text: str) -> int | None:
+    """A page or a call that is not a number opens the first page."""
+    return int(text) if text.isdecimal() and len(text) <= MOST_DIGITS else None

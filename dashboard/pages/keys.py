@@ -35,4 +35,4 @@ def revoke(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
     key.revoked_at = key.revoked_at or timezone.now()
     key.save(update_fields=["revoked_at"])
     messages.success(request, f"Revoked {key.hint}….")
-    return redirect("keys", key.project_id)
+    return redirect(scope.url("keys"))

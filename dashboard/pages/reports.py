@@ -52,7 +52,7 @@ def reports(request: HttpRequest, scope: Scope) -> HttpResponse:
             project=project, defaults={"tag": (parameters.text(request.POST, "tag") or "")[:64]}
         )
         messages.success(request, "Saved.")
-        return redirect("reports", project.pk)
+        return redirect(scope.url("reports"))
     # A month's last entry wins: its latest revision, in the project's zone if it was issued there.
     issued = issued_in_any_zone(project).alias(is_ours=Q(zone=project.timezone)).order_by("is_ours", "issued_at")
     latest = {report.month: report for report in issued}

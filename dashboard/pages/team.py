@@ -32,7 +32,7 @@ def team(request: HttpRequest, scope: Scope) -> HttpResponse:
 @owners_page
 def withdraw(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
     Invitation.objects.filter(project=scope.selection.project, pk=pk).delete()
-    return redirect("team", scope.selection.project.pk)
+    return redirect(scope.url("team"))
 
 
 @require_POST
@@ -60,4 +60,4 @@ def member(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
         if role != Role.OWNER:
             Invitation.objects.filter(project=project, issued_by=found.user).delete()
         messages.success(request, "Saved.")
-    return redirect("team", project.pk)
+    return redirect(scope.url("team"))

@@ -1,7 +1,7 @@
 // The monthly report. Everything comes from dashboard/reports/sheet.py as data, so it is shown as text.
 #let report = json(bytes(sys.inputs.report))
 #let (ink, muted, line-colour, wash) = (rgb("#171c26"), rgb("#5d6676"), rgb("#dde1e7"), rgb("#f3f5f8"))
-#let (paid, saved, good, bad) = (rgb("#2a7fc1"), rgb("#cfe8df"), rgb("#087a58"), rgb("#b8430a"))
+#let (paid, good, bad) = (rgb("#2a7fc1"), rgb("#087a58"), rgb("#b8430a"))
 
 #set document(title: report.project + ": " + report.title, author: "Cachemeter")
 #set text(font: ("Noto Sans", "Noto Sans Arabic", "Noto Sans Devanagari", "Noto Sans Thai", "Noto Sans CJK TC"), size: 9pt, fill: ink)
@@ -30,7 +30,7 @@
 
 #let daily-chart = layout(size => {
   let (height, left-edge) = (110pt, 38pt)
-  let highest = calc.max(0.01, ..report.days.map(day => if day.cost == none { 0 } else { calc.max(day.cost, day.uncached) }))
+  let highest = calc.max(0.01, ..report.days.map(day => if day.cost == none { 0 } else { day.cost }))
   let unit = calc.pow(10.0, calc.floor(calc.log(highest / 4)))
   let step = (1, 2, 5, 10).map(factor => factor * unit).find(step => step * 4 >= highest)
   let ticks = calc.ceil(highest / step)
@@ -45,10 +45,7 @@
     for (index, day) in report.days.enumerate() {
       let x = left-edge + index * slot
       if day.cost != none {
-        for (usd, colour) in ((day.uncached, saved), (day.cost, paid)) {
-          place(dx: x + slot * 0.15, dy: height - scale(usd), rect(width: slot * 0.7, height: scale(usd), fill: colour))
-        }
-        place(dx: x + slot * 0.15, dy: height - scale(day.uncached), line(length: slot * 0.7, stroke: 1pt + good))
+        place(dx: x + slot * 0.15, dy: height - scale(day.cost), rect(width: slot * 0.7, height: scale(day.cost), fill: paid))
       }
       place(dx: x, dy: height + 5pt, box(width: slot, align(center, text(7pt, muted, str(day.day)))))
     }
@@ -88,7 +85,6 @@
 
 #if not report.is_unpriced [
   = Cost per day
-  #text(8pt, muted)[#box(square(size: 6pt, fill: paid)) Cost #h(8pt) #box(square(size: 6pt, fill: saved)) Saved #h(8pt) #box(baseline: -2pt, line(length: 8pt, stroke: 1pt + good)) Without caching]
   #daily-chart
 ]
 

@@ -7,16 +7,12 @@ from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import pytest
-from django.http import QueryDict
-from django.utils.http import urlencode
 from playwright.sync_api import expect
 
-from dashboard import parameters
-from dashboard.changes import answer, comparison, ranges
+from dashboard.changes import ranges
 from dashboard.models import Report
 from pipeline import jobs, retention
 from pricing.models import CustomRate, Discount
-from projects.access import Refusal
 from projects.models import Project
 from stats.selection import Selection
 from tests.dashboard.test_reports import file
@@ -57,11 +53,8 @@ def changing(shared, **changes):
     return [shared], [shared | changes]
 
 
-def ask(api, function=answer.changes, **query):
-    jobs.catch_up(api.project.pk)
-    api.project.refresh_from_db()
-    given = QueryDict(urlencode(query))
-    return function(parameters.selection(api.project, given), given)
+def ask(api, **query):
+    return api.get("changes", **query)
 
 
 SMALL = {"model": HAIKU, "prefix": 5000, "tail": 100, "output": 30}
@@ -265,8 +258,8 @@ def test_ranges_and_refusals(api):
         ({"previous_from": "2026-11-01", "previous_to": "soon"}, "previous_to must be a date"),
         ({"usr": "u"}, "usr"),
     ]:
-        with pytest.raises(Refusal, match=named):
-            ask(api, **query)
+        reply = api.client.get("/api/v1/changes", query)
+        assert reply.status_code == 400 and named in reply.json()["error"]
 
 
 def test_a_week_is_compared_with_seven_days_when_the_clocks_change():
@@ -279,12 +272,11 @@ def test_a_week_is_compared_with_seven_days_when_the_clocks_change():
 def test_compare_as_a_document(api):
     api.send(*(record(n * 60, write=100_000, fresh=0, release="1") for n in range(10)))
     api.send(*(record(600 + n * 60, read=100_000, fresh=0, release="2") for n in range(10)))
-    document = ask(api, comparison.compare, release="2")
+    document = api.get("compare", release="2")
     assert document["saved_usd"] == {"size": "0", "model": "0", "price": "0", "caching": "3.45", "total": "3.45"}
     assert (document["earlier_release"], document["saved_per_1000_calls_usd"]) == ("1", "345")
-    assert ask(api, comparison.compare, release="3")["saved_usd"] is None
-    with pytest.raises(Refusal, match="a release or a date"):
-        ask(api, comparison.compare)
+    assert api.get("compare", release="3")["saved_usd"] is None
+    assert "a release or a date" in api.client.get("/api/v1/compare").json()["error"]
 
 
 def test_the_report_has_the_section_and_charges_back_by_user(api, browser_client, monkeypatch):

@@ -5,10 +5,9 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from dashboard import conversation_list, parameters
+from dashboard import parameters
 from dashboard.scope import Scope
 from ingest.models import StoredCall
-from projects.access import Refusal
 from projects.models import Project
 from tests.support.api import record
 
@@ -150,8 +149,7 @@ def conversations(api):
     days = {"around": [0, 2], "into": [0, 1], "within": [1, 1.1, 1.2]}
     for name, starts in days.items():
         api.send(*(record(day * DAY, fresh=100_000, conversation=name, user=f"day {day}") for day in starts))
-    api.get("summary")
-    return lambda **query: conversation_list.document(parameters.selection(api.project, query), query)
+    return lambda **query: api.get("conversations", **query)
 
 
 def test_conversations_count_only_the_selected_calls(conversations, visit):
@@ -169,14 +167,13 @@ def test_conversations_count_only_the_selected_calls(conversations, visit):
     assert "2 conversations on 4 Nov 2026" in page.text and len(page.context["rows"]) == 2
 
 
-def test_conversations_are_paged_and_refuse_bad_parameters(conversations):
+def test_conversations_are_paged_and_refuse_bad_parameters(api, conversations):
     first = conversations(sort="recent", limit="2")
     last = conversations(sort="recent", limit="2", cursor=first["next"])
     assert [row["conversation"] for row in first["results"] + last["results"]] == ["around", "within", "into"]
     assert (last["count"], last["next"]) == (3, None)
     for name, value in [("sort", "size"), ("limit", "0"), ("limit", "x"), ("cursor", "-1"), ("cursor", "9" * 30)]:
-        with pytest.raises(Refusal, match=name):
-            conversations(**{name: value})
+        assert name in api.client.get("/api/v1/conversations", {name: value}).json()["error"]
 
 
 def test_a_calls_page_gives_fees_each_and_links_its_user(api, visit):

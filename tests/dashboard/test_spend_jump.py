@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 from cachemeter.demo import traffic
-from dashboard.alerts import answer, spend_jump
+from dashboard.alerts import spend_jump
 from dashboard.alerts.traffic import Traffic
 from dashboard.models import Alert
 from stats.selection import Selection
@@ -24,9 +24,9 @@ def test_a_jump_names_its_cause_and_resolves(api):
     alert = Alert.objects.get()
     assert alert.what.endswith("Up $8.00: $8.00 because default moved to claude-opus-4-6 on 13 Nov.")
     assert alert.usd_per_day == Decimal(8)
-    document = answer.alerts(Selection.whole(api.project), {})
+    document = api.get("alerts")
     assert document["firing"] == 1 and document["results"][0]["title"] == "Spend jumped in default"
-    assert answer.alerts(Selection.whole(api.project).where("app", "other"), {})["results"] == []
+    assert api.get("alerts", app="other")["results"] == []
     api.send(*day_of(11))
     assert check(api, END + 11 * DAY + 2200) == []
 
