@@ -25,6 +25,7 @@ TEXT = (
     *("id", "request_id", "timestamp", "app", "model", "provider", "service_tier", "region"),
     *("conversation", "agent", "release"),
 )
+LAST_TEXT = ("user", "coding_agent")
 BYTE_ORDER_MARK = "\ufeff"  # makes Excel read UTF-8
 COUNTS = ("fresh", "read", "write", "output")
 FIGURES = (
@@ -63,7 +64,7 @@ def records_file(pages: Iterable[list[Call]]) -> StreamingHttpResponse:
 def calls_csv(project: Project, pages: Iterable[list[Call]]) -> Iterator[str]:
     book, tags = price_book(project), names.tag_keys(project, settings.MAX_TAG_KEYS)
     ttls = [f"write_{ttl}" for ttl in TTL_SECONDS]
-    header = [*TEXT, *COUNTS, *ttls, *FIGURES, "changed", *(f"tags.{tag}" for tag in tags), "user"]
+    header = [*TEXT, *COUNTS, *ttls, *FIGURES, "changed", *(f"tags.{tag}" for tag in tags), *LAST_TEXT]
     yield BYTE_ORDER_MARK + lines([header])
     for calls in pages:
         yield lines([cells(item, tags) for item in explain(project, calls, book)])
@@ -80,5 +81,5 @@ def cells(item: Explained, tags: list[str]) -> list[Any]:
         *(document[name] for name in FIGURES),
         as_text(document["changed"]),
         *(as_text(document["tags"].get(tag)) for tag in tags),
-        as_text(document["user"]),
+        *(as_text(document[name]) for name in LAST_TEXT),
     ]

@@ -18,7 +18,7 @@ from stats.selection import MISSING, Selection
 
 Query = Mapping[str, Any]
 OUTCOME_FILTERS = (*Outcome, ANY_MISS, UNREAD)
-FILTERS = ("app", "model", "release", "provider", "user", "agent")
+FILTERS = ("app", "model", "release", "provider", "user", "agent", "coding_agent")
 # `without=user` selects the calls that have no user.
 WITHOUT = "without"
 # Lists of calls and Explore take these too.

@@ -59,6 +59,7 @@ def call(item: Explained) -> dict[str, Any]:
         "model": sent.model,
         "provider": item.model.provider,
         **{name: getattr(sent, name) for name in ("app", "conversation", "agent", "user", "release", "kind")},
+        "coding_agent": sent.coding_agent,
         "tags": sent.tags or {},
         "service_tier": sent.tier,
         "region": sent.region,

@@ -78,6 +78,8 @@ class Call(Struct, omit_defaults=True, gc=False):
     user: str | None = None
     # The instrumentor or gateway that saw the call.
     source: str | None = None
+    # The program that wrote the request, such as `claude_code`, where its user cannot change it.
+    coding_agent: str | None = None
     # No time was stated, so `started_at` is when the call arrived.
     undated: bool | None = None
 

@@ -22,14 +22,16 @@ class Labels(NamedTuple):
     provider: str | None
     tags: dict[str, str] | None
     source: str | None
+    coding_agent: str | None
 
 
 FIELDS = Labels._fields
 
-SENT = """
-    SELECT *, md5(concat(jsonb_build_array(app, model, release, provider, tags), source))::uuid AS digest
-    FROM json_to_recordset(%(labels)s)
-    AS (number int, app text, model text, release text, provider text, tags jsonb, source text)
+# The fields outside the array add nothing when they are null, so labels from before them keep their digests.
+DIGEST = "md5(concat(to_jsonb(coding_agent), jsonb_build_array(app, model, release, provider, tags), source))::uuid"
+SENT = f"""
+    SELECT *, {DIGEST} AS digest FROM json_to_recordset(%(labels)s)
+    AS (number int, app text, model text, release text, provider text, tags jsonb, source text, coding_agent text)
 """
 ADD = f"""
     INSERT INTO ingest_label (project_id, digest, {", ".join(FIELDS)})
@@ -41,7 +43,7 @@ FIND = f"""
 """
 # Joins `row.label_id` to its label, with one probe of the index whatever the planner believes.
 JOIN = """LATERAL (
-    SELECT app, model, release, provider AS sent_provider, tags, source FROM ingest_label
+    SELECT app, model, release, provider AS sent_provider, tags, source, coding_agent FROM ingest_label
     WHERE project_id = {project_id:d} AND id = row.label_id LIMIT 1) label
 """
 LOAD = f"SELECT * FROM (SELECT json_array_elements_text(%s)::bigint AS label_id) row, {JOIN}"
@@ -53,7 +55,7 @@ remembering = Lock()
 
 def key_of(project_id: int, call: Call) -> Key:
     tags = call.tags and tuple(call.tags.items())
-    return project_id, call.app, call.model, call.release, call.provider, tags, call.source
+    return project_id, call.app, call.model, call.release, call.provider, tags, call.source, call.coding_agent
 
 
 def recall(keys: set[Key]) -> dict[Key, int]:
@@ -93,6 +95,7 @@ def add(project_id: int, calls: Iterable[Call]) -> list[int]:
 
 def load(project_id: int, ids: set[int]) -> dict[int, Labels]:
     found = {}
-    for label_id, *names, tags, source in sql.fetch(LOAD.format(project_id=project_id), [sql.as_json(ids)]):
-        found[label_id] = Labels._make([*names, tags and msgspec.json.decode(tags), source])
+    rows = sql.fetch(LOAD.format(project_id=project_id), [sql.as_json(ids)])
+    for label_id, *names, tags, source, coding_agent in rows:
+        found[label_id] = Labels._make([*names, tags and msgspec.json.decode(tags), source, coding_agent])
     return found

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from ingest.call import DEFAULT_APP, NEVER_STORED, Call, Reported
+from ingest.call import DEFAULT_APP, MAX_TAGS, NEVER_STORED, Call, Reported
 from ingest.families import family
 
 MOST_NAMES = 10
@@ -45,7 +45,7 @@ GROUPS: list[tuple[Rank, tuple[str, ...]]] = [
     *((largest_output, (name,)) for name in ("billed_usd", "duration_ms", "first_token_ms")),
     (earliest, ("conversation", "agent")),
     (earliest, ("started_at", "undated")),
-    *((earliest, (name,)) for name in ("id", "request_id", "app", "release", "tags", "user")),
+    *((earliest, (name,)) for name in ("id", "request_id", "app", "release", "user", "coding_agent")),
     *((earliest, (name,)) for name in ("ttl", "kind", "compacted", "segments")),
 ]
 
@@ -69,11 +69,24 @@ def merge(calls: Iterable[Call]) -> Call:
         if having:
             suppliers.add(index := min(having)[1])
             chosen |= {name: getattr(versions[index], name) for name in names}
-    kept = [versions[index] for index in sorted(suppliers | name_bearers(versions))]
-    merged = Call(**chosen, versions=kept if len(kept) > 1 else None)
+    tags, taggers = joined_tags(versions)
+    kept = [versions[index] for index in sorted(suppliers | taggers | name_bearers(versions))]
+    merged = Call(**chosen, tags=tags or None, versions=kept if len(kept) > 1 else None)
     if merged.split and sum(merged.split.values()) > merged.write:
         merged.split = None  # it described another version's writes
     return merged
+
+
+def joined_tags(versions: list[Call]) -> tuple[dict[str, str], set[int]]:
+    """Each tag from the earliest version that has it, up to the limit of a record; and those versions."""
+    tags: dict[str, str] = {}
+    suppliers = set()
+    for index, version in sorted(enumerate(versions), key=lambda item: earliest(item[1])):
+        for key, value in sorted((version.tags or {}).items()):
+            if key not in tags and len(tags) < MAX_TAGS:
+                tags[key] = value
+                suppliers.add(index)
+    return dict(sorted(tags.items())), suppliers
 
 
 def name_bearers(versions: list[Call]) -> set[int]:

@@ -50,13 +50,19 @@ class Label(models.Model):
     provider = models.TextField(null=True)
     tags = models.JSONField(null=True)
     source = models.TextField(null=True)
+    coding_agent = models.TextField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_per_label")]
         indexes = [
             models.Index(
                 fields=["project", "app", "source"], condition=models.Q(source__isnull=False), name="label_by_source"
-            )
+            ),
+            models.Index(
+                fields=["project", "app", "coding_agent"],
+                condition=models.Q(coding_agent__isnull=False),
+                name="label_by_coding_agent",
+            ),
         ]
 
 

@@ -125,6 +125,7 @@ class Record(Strict):
     agent: Text | None = None
     release: Text | None = None
     user: Text | None = None
+    coding_agent: Text | None = None
     provider: Text | None = None
     tags: Annotated[dict[TagKey, Text], Meta(max_length=MAX_TAGS)] | None = None
     ttl: Literal["5m", "1h"] | None = None
@@ -157,7 +158,7 @@ def read_quickly(value: Any, now: datetime) -> Call | None:
     call.undated = None if started_at else True
     call.started_at, call.model, call.provider = started_at or now, record.model, provider
     call.id, call.request_id, call.app = record.id, record.request_id, record.app or DEFAULT_APP
-    call.app_from = record.app_from
+    call.app_from, call.coding_agent = record.app_from, record.coding_agent
     call.conversation, call.agent, call.user = record.conversation, record.agent, record.user
     call.release, call.ttl, call.compacted = record.release, record.ttl, record.compacted or None
     if record.tags:

@@ -26,6 +26,8 @@ KINDS = ("warmup", "keep_warm")
 MODEL_KEYS = ("model", "modelVersion", "model_version", "model_name", "modelId")
 ID_KEYS = ("id", "responseId", "response_id")
 WRAPPER_IDS = ("lc_run-", "run-", "batch_req_")
+# Senders were once free to put anything under these names, so an odd value must not cost the call.
+LENIENT_FIELDS = ("user", "coding_agent")
 
 
 def read_record(value: Any, now: datetime) -> Call:
@@ -78,8 +80,9 @@ def read_any(value: Any, now: datetime) -> Call:
     call.kind = choice(record.data.get("kind"), "kind", KINDS)
     call.compacted = read_flag(record, "compacted") or call.compacted
     call.segments = read_segments(record)
-    if "user" in record:
-        read_user(record, call)
+    for name in LENIENT_FIELDS:
+        if name in record:
+            read_leniently(record, name, call)
     for source in reversed(sources):
         if "diagnostics" in source or "prompt_cache_diagnostics" in source:
             call.miss_reason, call.missed_tokens = read_diagnostics(source)
@@ -129,12 +132,11 @@ def read_conversation(record: Fields) -> str | None:
     return record.text("conversation", "conversation_id", "session_id")
 
 
-def read_user(record: Fields, call: Call) -> None:
-    """Senders have always been free to put anything under `user`, so an odd value must not cost the call."""
+def read_leniently(record: Fields, name: str, call: Call) -> None:
     try:
-        call.user = record.text("user")
+        setattr(call, name, record.text(name))
     except Rejected as error:
-        call.add_note(f"The user was left out: {error}.")
+        call.add_note(f"The {name} was left out: {error}.")
 
 
 def read_flag(record: Fields, key: str) -> bool | None:
@@ -189,7 +191,7 @@ def write_record(call: Call) -> Json:
         "service_tier": call.tier,
         "upstream_provider": call.host,
         "diagnostics": call.miss_reason and {"type": call.miss_reason, "cache_missed_tokens": call.missed_tokens},
-        **{name: getattr(call, name) for name in (*same.split(), "duration_ms", "first_token_ms")},
+        **{name: getattr(call, name) for name in (*same.split(), "coding_agent", "duration_ms", "first_token_ms")},
     }
     written: Json = msgspec.to_builtins(present(record))
     return written

@@ -94,7 +94,8 @@ def from_rows(project_id: int, rows: list[sql.Row]) -> tuple[list[Call], dict[in
     label_ids = {call.pk: row[label_column] for call, row in zip(calls, rows, strict=True)}
     found = labels.load(project_id, set(label_ids.values()))
     for call in calls:
-        call.app, call.model, call.release, call.provider, call.tags, call.source = found[label_ids[call.pk]]
+        label = found[label_ids[call.pk]]
+        call.app, call.model, call.release, call.provider, call.tags, call.source, call.coding_agent = label
     for name, decode in JSON_DECODERS.items():
         decoded: dict[bytes, Any] = {}
         for call in filter(attrgetter(name), calls):

@@ -28,6 +28,7 @@ DIMENSIONS = {
     "app": Dimension("app", in_label=True, in_rollup=True),
     "model": Dimension("model", in_label=True, in_rollup=True),
     "release": Dimension("release", in_label=True, in_rollup=True),
+    "coding_agent": Dimension("coding_agent", in_label=True),
     "provider": Dimension("provider", in_rollup=True),
     "outcome": Dimension("outcome", in_rollup=True),
     "user": Dimension("end_user"),

@@ -68,6 +68,7 @@ class Filters(Range):
     provider: str | None = None
     user: str | None = None
     agent: str | None = None
+    coding_agent: str | None = None
     tag: str | None = Field(None, description="A tag's key; goes with tag_value. For several tags, use tag.NAME=VALUE.")
     tag_value: str | None = None
     without: str | None = Field(None, description="A filter's name, for the calls that have no value for it.")

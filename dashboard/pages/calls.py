@@ -149,6 +149,7 @@ def details(item: Explained) -> list[tuple[str, str]]:
         "Region": call.region,
         "Web searches": call.searches and f"{call.searches:,}{'' if has_fee else ', at no known fee'}",
         "Conversation": call.conversation,
+        "Coding agent": call.coding_agent,
         "Agent": call.agent,
         "User": call.user,
         "Release": call.release,

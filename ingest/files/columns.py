@@ -9,7 +9,7 @@ Path = tuple[str, ...]
 
 RECORD_FIELDS = """
     id request_id timestamp model provider app conversation agent release user ttl kind compacted
-    service_tier region duration_ms first_token_ms
+    service_tier region duration_ms first_token_ms coding_agent
 """
 USAGE_FIELDS = """
     fresh read write output searches speed inference_geo search_context_size

@@ -21,7 +21,9 @@ Lines = Iterable[tuple[int, bytes]]
 T = TypeVar("T")
 
 # Fields that release 0.2.0 did not have.
-NEVER_READ: dict[str, Any] = dict.fromkeys(("user", "host", "source", "undated", "search_context", *NEVER_STORED))
+NEVER_READ: dict[str, Any] = dict.fromkeys(
+    ("user", "coding_agent", "host", "source", "undated", "search_context", *NEVER_STORED)
+)
 COUNT_REPEAT = "INSERT INTO seen VALUES (?, 1) ON CONFLICT (digest) DO UPDATE SET n = n + 1 RETURNING n"
 
 
