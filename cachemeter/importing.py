@@ -177,6 +177,9 @@ def report(score: Score) -> None:
         click.echo(f"Duplicates that stay in the app that they were stored under: {score.kept_app:,}.")
     if score.other_files:
         click.echo(f"Files without usage, skipped: {score.other_files:,}.")
+    for reason, skip in score.skipped.items():
+        others = f" and {skip.files - 1:,} more" if skip.files > 1 else ""
+        click.echo(f"  {skip.first}{others}: {reason}")
     if score.unfinished:
         click.echo(f"Half-written last lines, left for the next import: {score.unfinished:,}.")
     if score.understated:

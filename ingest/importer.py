@@ -6,7 +6,7 @@ from typing import IO
 
 from ingest.call import Call, Stored
 from ingest.files import read_file
-from ingest.files.reading import NotUsage, Options, Unfinished
+from ingest.files.reading import NoCalls, NotUsage, Options, Unfinished
 from ingest.notes import OUTPUT_UNDERSTATED
 from ingest.values import Rejected
 
@@ -14,6 +14,12 @@ BATCH = 2000
 ERRORS_KEPT = 10
 
 Sink = Callable[[list[Call]], Stored]
+
+
+@dataclass
+class Skip:
+    first: str
+    files: int = 0
 
 
 @dataclass
@@ -27,6 +33,13 @@ class Score:
     understated: int = 0
     kept_app: int = 0
     errors: list[str] = field(default_factory=list)
+    # For each reason that `other_files` gave nothing: their number, and the name of the first.
+    skipped: dict[str, Skip] = field(default_factory=dict)
+
+    def skip(self, name: str, reason: str) -> None:
+        self.other_files += 1
+        if reason in self.skipped or len(self.skipped) < ERRORS_KEPT:
+            self.skipped.setdefault(reason, Skip(name)).files += 1
 
     def reject(self, error: str) -> None:
         self.rejected += 1
@@ -61,8 +74,8 @@ class Importer:
                         self.flush()
             self.score.files += 1
         except Rejected as error:
-            if isinstance(error, NotUsage) and not named:
-                self.score.other_files += 1
+            if isinstance(error, NoCalls) or (isinstance(error, NotUsage) and not named):
+                self.score.skip(name, str(error))
             else:
                 self.score.reject(f"{name}: {error}")
         return last_line

@@ -5,20 +5,21 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
+from pathlib import Path
 from typing import IO, Any
 
 import zstandard
 
-from ingest.files import claude_code, codex, json_records, table
-from ingest.files.reading import Found, NotUsage, Options, numbered_lines, with_app_origin
-from ingest.values import Rejected, parse_json
+from cachemeter_client.logs import choosing, databases
+from cachemeter_client.logs.lines import numbered_lines
+from cachemeter_client.logs.shape import Problem
+from ingest.files import agents, json_records, table
+from ingest.files.reading import Found, NoCalls, NotUsage, Options, as_rejection
+from ingest.values import Rejected, attempt, parse_json
 
-# Agent logs: modules with `recognises` and `read`.
-LOGS = (claude_code, codex)
-SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv")
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".db", ".sqlite", ".sqlite3")
 COMPRESSED = (".gz", ".zst")
-LINES_TO_RECOGNISE = 20
 
 
 def is_candidate(name: str) -> bool:
@@ -29,7 +30,15 @@ def is_candidate(name: str) -> bool:
 def read_file(source: IO[bytes], options: Options) -> Iterator[Found]:
     """Raises Rejected if the rest of the file cannot be read, and NotUsage if it is of another kind."""
     try:
-        yield from read_stream(decompressed(source), options)
+        stream = decompressed(source)
+        is_empty = True
+        for found in read_stream(stream, path_of(stream), options):
+            is_empty = False
+            yield found
+        if is_empty:
+            raise NoCalls("it has no record of a call that was billed")
+    except Problem as problem:
+        raise as_rejection(problem) from None
     except UnicodeDecodeError:
         raise Rejected("the file is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')") from None
     except (gzip.BadGzipFile, EOFError, zlib.error, zstandard.ZstdError):
@@ -47,10 +56,21 @@ def decompressed(source: Any) -> io.BufferedReader:
     return stream
 
 
-def read_stream(stream: io.BufferedReader, options: Options) -> Iterator[Found]:
+def path_of(stream: io.BufferedReader) -> Path | None:
+    """None for an upload, a pipe or a compressed file."""
+    if not isinstance(stream.raw, io.FileIO | io.BufferedReader):
+        return None
+    name = getattr(stream.raw, "name", None)
+    return Path(name) if isinstance(name, str | Path) and Path(name).is_file() else None
+
+
+def read_stream(stream: io.BufferedReader, path: Path | None, options: Options) -> Iterator[Found]:
     if stream.peek(3).startswith(codecs.BOM_UTF8):
         stream.read(3)
     head = stream.peek(1).lstrip()
+    if head.startswith(databases.MAGIC):
+        yield from agents.read_database(stream, path, options)
+        return
     if head.startswith(b"PK\x03\x04"):
         raise Rejected("this is a workbook or a zip archive; save the sheet as CSV, or unpack it")
     if b"\0" in head[:8]:
@@ -58,27 +78,36 @@ def read_stream(stream: io.BufferedReader, options: Options) -> Iterator[Found]:
     if not head:
         raise NotUsage("the file is empty")
     if json_records.is_document(head):
-        yield from json_records.read_document(stream, options)
+        yield from read_document(stream, path, options)
     elif any(line.startswith(b'{"') for line in head.splitlines()[:3]) or head.startswith(b"{"):
-        yield from read_lines(stream, options)
+        yield from read_lines(stream, path, options)
     else:
         yield from table.read(io.TextIOWrapper(stream, encoding="utf-8", newline=""), options)
 
 
-def read_lines(stream: io.BufferedReader, options: Options) -> Iterator[Found]:
-    lines, seen = numbered_lines(stream), []
-    for number, line in lines:
+def read_document(stream: io.BufferedReader, path: Path | None, options: Options) -> Iterator[Found]:
+    rest = json_records.document_entries(stream)
+    first = list(islice(rest, 1))
+    entries = chain(first, rest)
+    if first and isinstance(first[0][1], dict) and (reader := choosing.document_reader(first[0][1])):
+        return agents.read_documents(reader, (entry for _, entry in entries), path, options)
+    return json_records.read_documents(entries, options)
+
+
+def read_lines(stream: io.BufferedReader, path: Path | None, options: Options) -> Iterator[Found]:
+    rest = numbered_lines(stream)
+    seen = []
+    for number, line in islice(rest, choosing.LINES_TO_RECOGNISE):
         seen.append((number, line))
-        try:
-            entry = parse_json(line)
-        except Rejected:
-            entry = None
-        if isinstance(entry, dict):
-            if json_records.recognises(entry):
-                break
-            for log in LOGS:
-                if log.recognises(entry):
-                    return with_app_origin(log.read(chain(seen, lines), options), options)
-        if len(seen) == LINES_TO_RECOGNISE:
+        entry = attempt(parse_json, line)
+        if not isinstance(entry, dict):
+            continue
+        is_record = json_records.recognises(entry)
+        if not is_record and (reader := choosing.line_reader(entry)):
+            return agents.read_lines(reader, chain(seen, rest), path, options)
+        if reader := choosing.document_reader(entry):
+            documents = (attempt(parse_json, text) for _, text in chain(seen, rest))
+            return agents.read_documents(reader, documents, path, options)
+        if is_record:
             break
-    return json_records.read(chain(seen, lines), options)
+    return json_records.read(chain(seen, rest), options)

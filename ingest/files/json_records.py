@@ -1,8 +1,9 @@
 """JSON and JSON Lines of records, responses, stream events, batch results or LiteLLM payloads."""
 
+import io
 import re
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from typing import Any
 
 import ijson
 import msgspec
@@ -35,12 +36,12 @@ def read(lines: Lines, options: Options) -> Iterator[Found]:
     return completed(calls_in(entries, options, "line"), options)
 
 
-def read_document(stream: Any, options: Options) -> Iterator[Found]:
+def read_documents(entries: Iterable[tuple[int, Any]], options: Options) -> Iterator[Found]:
+    return completed(calls_in(entries, options, "record"), options)
+
+
+def document_entries(stream: io.BufferedReader) -> Iterator[tuple[int, Any]]:
     prefix = "item" if stream.peek(1).lstrip().startswith(b"[") else ""
-    return completed(calls_in(document_entries(stream, prefix), options, "record"), options)
-
-
-def document_entries(stream: IO[bytes], prefix: str) -> Iterator[tuple[int, Any]]:
     number = 0
     try:
         for number, entry in enumerate(ijson.items(stream, prefix, multiple_values=True, use_float=True), 1):

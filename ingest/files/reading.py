@@ -2,21 +2,20 @@
 
 import hashlib
 import sqlite3
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from ingest.call import DEFAULT_APP, FROM_FOLDER, FROM_OPTION, NEVER_STORED, Call
+from cachemeter_client.logs import shape
+from ingest.call import DEFAULT_APP, FROM_OPTION, MAX_TAGS, NEVER_STORED, Call
 from ingest.merge import encode
 from ingest.values import EPOCH, Rejected, parse_json
 
-MAX_LINE = 64 * 1024 * 1024
 Lines = Iterable[tuple[int, bytes]]
 T = TypeVar("T")
 
@@ -33,6 +32,8 @@ class Options:
     date_order: str | None = None
     zone: tzinfo = UTC
     growing: bool = False
+    user: str | None = None
+    tags: dict[str, str] = field(default_factory=dict)
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
 
 
@@ -48,31 +49,23 @@ class NotUsage(Rejected):
     """The file holds something else."""
 
 
+class NoCalls(NotUsage):
+    """An agent's log in which no model has answered."""
+
+
 class Unfinished(Rejected):
     def __init__(self) -> None:
         super().__init__("the last line is half written")
 
 
-class Recent(OrderedDict[str, T]):
-    """Remembers only the latest entries, so that memory stays flat in a file of any length."""
-
-    LIMIT = 5000
-
-    def put(self, key: str, value: T) -> T | None:
-        """Returns the value that fell out, if any."""
-        self[key] = value
-        return self.popitem(last=False)[1] if len(self) > self.LIMIT else None
-
-
-def numbered_lines(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    number = 0
-    while chunk := stream.readline(MAX_LINE):
-        if len(chunk) == MAX_LINE:
-            raise Rejected(f"line {number + 1:,} is over {MAX_LINE >> 20} MB long")
-        for line in chunk.splitlines(keepends=True) if b"\r" in chunk else (chunk,):
-            number += 1
-            if not line.isspace():
-                yield number, line
+def as_rejection(problem: shape.Problem) -> Rejected:
+    if isinstance(problem, shape.Unfinished):
+        return Unfinished()
+    if isinstance(problem, shape.NoCalls):
+        return NoCalls(str(problem))
+    if isinstance(problem, shape.Refused):
+        return NotUsage(str(problem))
+    return Rejected(str(problem))
 
 
 def parse_line(line: bytes, decoder: "msgspec.json.Decoder[T]") -> T:
@@ -92,7 +85,7 @@ def parse_line(line: bytes, decoder: "msgspec.json.Decoder[T]") -> T:
 
 def completed(found: Iterable[Found], options: Options) -> Iterator[Found]:
     """Gives each call without an id one made from its content, so that an import can be repeated,
-    and then the default app, so that choosing one later changes no id.
+    and then the chosen app, user and tags, so that choosing them later changes no id.
 
     Identical rows are different calls, so they are numbered, in a temporary table on disk. A row with
     no time says too little about itself, so its id also depends on the rows before it.
@@ -113,24 +106,21 @@ def completed(found: Iterable[Found], options: Options) -> Iterator[Found]:
                     before = history.digest() if is_undated else b""
                     digest = hashlib.blake2b(before + content, digest_size=16).hexdigest()
                     call.id = f"row:{digest}:{scratch.execute(COUNT_REPEAT, [digest]).fetchone()[0]}"
-            if isinstance(call, Call) and options.app and call.app == DEFAULT_APP:
-                call.app, call.app_from = options.app, FROM_OPTION
-            yield item
+            yield item._replace(result=with_choices(call, options)) if isinstance(call, Call) else item
 
 
-def with_app_origin(found: Iterable[Found], options: Options) -> Iterator[Found]:
-    """For an agent's log, which names no app of its own."""
-    for item in found:
-        if isinstance(item.result, Call):
-            item.result.app_from = FROM_OPTION if options.app else FROM_FOLDER
-        yield item
+def with_choices(call: Call, options: Options) -> Call | Rejected:
+    """What a row says of itself stands."""
+    if options.app and call.app == DEFAULT_APP:
+        call.app, call.app_from = options.app, FROM_OPTION
+    call.user = call.user or options.user
+    if options.tags:
+        call.tags = dict(sorted((options.tags | (call.tags or {})).items()))
+        if len(call.tags) > MAX_TAGS:
+            return Rejected(f"with the chosen tags it would have {len(call.tags)}, and {MAX_TAGS} is the most")
+    return call
 
 
 def as_released(call: Call) -> Call:
     """The call as release 0.2.0 read it: a file that it imported must keep its ids."""
     return replace(call, **(call.misread or {}) | NEVER_READ)
-
-
-def folder_name(path: str | None) -> str | None:
-    """The last part of a working directory, from any system."""
-    return path.replace("\\", "/").rstrip("/").rpartition("/")[2] if path else None

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+from cachemeter_client.logs.lines import MAX_LINE
 from ingest.call import Call
 from ingest.files import cells
 from ingest.files.columns import Path, is_header, read_header
-from ingest.files.reading import MAX_LINE, Found, NotUsage, Options, completed
+from ingest.files.reading import Found, NotUsage, Options, completed
 from ingest.records import read_record
 from ingest.values import Json, Rejected, attempt
 
