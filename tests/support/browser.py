@@ -12,6 +12,16 @@ from tests.support.servers import need
 
 expect.set_options(timeout=30_000)
 SESSION_COOKIE = "cachemeter_session"
+# Chromium draws parts of its own window as web pages, and keeps a spare process, anew for each context.
+COSTLY_FEATURES = "WebUIOmniboxPopup WebUIOmniboxAimPopup InitialWebUI SpareRendererForSitePerProcess"
+# Playwright turns these off itself, but our flag takes the place of its flag.
+DISTURBING_FEATURES = """
+    AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync DestroyProfileOnBrowserClose
+    HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay MediaRouter NetworkTimeServiceQuerying OptimizationHints
+    PaintHolding PreconnectToSearch ThirdPartyStoragePartitioning
+"""
+FEATURES_OFF = ",".join(COSTLY_FEATURES.split() + DISTURBING_FEATURES.split())
+FLAGS = ["--disable-background-networking", "--disable-gpu", f"--disable-features={FEATURES_OFF}"]
 COPY_SESSION = """
     INSERT INTO django_session (session_key, session_data, expire_date)
     SELECT %s, session_data, expire_date FROM django_session WHERE session_key = %s
@@ -40,8 +50,7 @@ class Browser:
         self.loop = asyncio.get_running_loop()
         self.sessions = {}
         with self.in_use():
-            flags = ["--disable-background-networking"]
-            self.chromium = self.playwright.chromium.launch(executable_path=program, args=flags)
+            self.chromium = self.playwright.chromium.launch(executable_path=program, args=FLAGS)
 
     @contextmanager
     def in_use(self):
