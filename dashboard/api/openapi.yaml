@@ -178,6 +178,7 @@ components:
         timestamp: {type: [string, number, "null"], description: "The request's start: ISO 8601, or Unix seconds or milliseconds."}
         provider: *text
         app: *text
+        app_from: {enum: [option, folder, null], description: "Set by imports, whose app never moves a stored call."}
         conversation: *text
         agent: *text
         user: *text
@@ -202,6 +203,7 @@ components:
       properties:
         accepted: *count
         duplicates: *count
+        kept_app: {<<: *count, description: Repeats that an import would have put in another app.}
         skipped: {<<: *count, description: Items that are not model calls.}
         rejected: {type: array, items: {type: object, required: [index, error], properties: {index: *count, error: {type: string}}}}
     Error: {description: Why a request was refused., type: object, required: [error], properties: {error: {type: string}}}

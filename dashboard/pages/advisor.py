@@ -10,7 +10,6 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.cache import add_never_cache_headers
-from django.views.decorators.http import require_POST
 
 from analysis.advice import flow
 from analysis.advice.advisor import Advice
@@ -20,7 +19,7 @@ from dashboard.advisor import wording
 from dashboard.advisor.fixes import counted
 from dashboard.advisor.snippets import snippet
 from dashboard.charts.advice import ranges, waterfall
-from dashboard.pages.frame import project_page, show
+from dashboard.pages.frame import action_of, project_page, show
 from dashboard.scope import Scope
 from stats import replays
 from stats.advice import advise
@@ -188,8 +187,8 @@ def code_for(key: str, advice: Advice, rows: list[dict[str, Any]]) -> dict[str, 
     return {"snippet": snippet(key, app.route, app.markers), "snippet_app": rows[0]["name"]}
 
 
-@require_POST
 @project_page
+@action_of("advisor")
 def choose(request: HttpRequest, scope: Scope, key: str) -> HttpResponse:
     """Saves only the fields that were sent."""
     if key not in wording.STEPS:

@@ -6,13 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
-from django.views.decorators.http import require_POST
 
 from dashboard.alerts import watch
 from dashboard.alerts.answer import history
 from dashboard.models import Alert, AlertSetting, Delivery, Destination
 from dashboard.notifications import destinations
-from dashboard.pages.frame import owners_page, project_page, show
+from dashboard.pages.frame import action_of, owners_page, project_page, show
 from dashboard.scope import Scope
 from projects.links import site_url
 
@@ -80,8 +79,8 @@ def delivery(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(request, scope, "delivery", context)
 
 
-@require_POST
 @owners_page
+@action_of("delivery")
 def destination(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
     project = scope.selection.project
     found = get_object_or_404(Destination, project=project, pk=pk)

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.functional import SimpleLazyObject
 
@@ -48,6 +48,21 @@ def project_page(view: View, to_change: Role = Role.MEMBER) -> View:
 
 def owners_page(view: View) -> View:
     return project_page(view, to_change=Role.OWNER)
+
+
+def action_of(page: str) -> Callable[[View], View]:
+    """For an address that only takes a form. Opening it, as after an error or signing in again, leads to `page`."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def wrapper(request: HttpRequest, scope: Scope, **arguments: Any) -> HttpResponseBase:
+            if request.method != "POST":
+                return redirect(scope.url(page))
+            return view(request, scope, **arguments)
+
+        return wrapper
+
+    return decorate
 
 
 def show(request: HttpRequest, scope: Scope, name: str, context: dict[str, Any], status: int = 200) -> HttpResponse:

@@ -5,10 +5,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 
 from dashboard import parameters
-from dashboard.pages.frame import project_page, show
+from dashboard.pages.frame import action_of, project_page, show
 from dashboard.scope import Scope
 from projects.models import ApiKey, KeyScope, Project
 
@@ -28,8 +27,8 @@ def keys(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(request, scope, "keys", context)
 
 
-@require_POST
 @project_page
+@action_of("keys")
 def revoke(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
     key = get_object_or_404(scope.selection.project.keys, pk=pk)
     key.revoked_at = key.revoked_at or timezone.now()

@@ -7,9 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import date, pluralize
 from django.utils.timezone import localtime, now
-from django.views.decorators.http import require_POST
 
-from dashboard.pages.frame import owners_page, show
+from dashboard.pages.frame import action_of, owners_page, show
 from dashboard.parameters import zone_names
 from dashboard.scope import Scope
 from ingest.models import StoredCall
@@ -85,8 +84,8 @@ def settings(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(request, scope, "settings", {"form": form})
 
 
-@require_POST
 @owners_page
+@action_of("settings")
 def delete(request: HttpRequest, scope: Scope) -> HttpResponse:
     project = scope.selection.project
     if not project.simulated and request.POST.get("name") != project.name:

@@ -8,14 +8,13 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.views.decorators.http import require_POST
 
 from dashboard import parameters
 from dashboard.addresses import COMPARISON_NAMES
 from dashboard.charts.changes import waterfall
 from dashboard.charts.trends import month_by_day
 from dashboard.models import Invoice, Report, ReportSettings
-from dashboard.pages.frame import project_page, show
+from dashboard.pages.frame import action_of, project_page, show
 from dashboard.reports import issuing
 from dashboard.reports.document import Document, Month
 from dashboard.reports.files import as_file, document_for, month_in, revisions
@@ -118,8 +117,8 @@ def drift(project: Project, month: Month, issued: Document) -> dict[str, Any] | 
     return changes if any(changes.values()) else None
 
 
-@require_POST
 @project_page
+@action_of("reports")
 def change(request: HttpRequest, scope: Scope, name: str) -> HttpResponse:
     """Issues a revision, sends the latest again, or enters the invoice."""
     project = scope.selection.project

@@ -4,9 +4,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_POST
 
-from dashboard.pages.frame import owners_page, show
+from dashboard.pages.frame import action_of, owners_page, show
 from dashboard.scope import Scope
 from projects.links import site_url
 from projects.models import Invitation, Role, User
@@ -28,15 +27,15 @@ def team(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(request, scope, "team", context)
 
 
-@require_POST
 @owners_page
+@action_of("team")
 def withdraw(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
     Invitation.objects.filter(project=scope.selection.project, pk=pk).delete()
     return redirect(scope.url("team"))
 
 
-@require_POST
 @owners_page
+@action_of("team")
 @transaction.atomic
 def member(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
     project, role = scope.selection.project, request.POST.get("role")

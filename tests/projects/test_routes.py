@@ -70,8 +70,7 @@ def test_who_may_use(api, route):
                 assert NAME not in ask(stranger, method, url, headers=foreign)[1]
         if route.startswith(IN_PROJECT):
             statuses = {role: ask(client, method, url)[0] for role, client in roles.items()}
-            if statuses[Role.OWNER] == 405:
-                continue
+            assert 405 not in statuses.values()  # an error or a new sign-in can leave a browser at any address
             refused = [role for role, status in statuses.items() if status == 403]
             is_owners = route.removeprefix(IN_PROJECT).startswith(OWNERS_CHANGE)
             assert refused == ([] if method == "get" else [Role.VIEWER, Role.MEMBER] if is_owners else [Role.VIEWER])
