@@ -5,11 +5,13 @@ from msgspec.structs import replace
 from ingest.call import DEFAULT_APP, FROM_OPTION
 from ingest.merge import merge
 from ingest.sightings import Group, Sighting, start_of
+from ingest.telemetry import is_telemetry
 
 
 def keep_stored_app(group: Group) -> int:
     """Gives the stored call's app to the imported records that would move it. Returns how many there were."""
-    stored = [sighting for sighting in group if sighting.stored]
+    # A coding agent's telemetry names the app only until its log arrives.
+    stored = [sighting for sighting in group if sighting.stored and not is_telemetry(sighting.call)]
     imported = [sighting for sighting in group if would_rename(sighting, stored)]
     if not imported:
         return 0

@@ -8,6 +8,7 @@ from ingest import pairing
 from ingest.call import Call
 from ingest.merge import FAR_APART, request_of
 from ingest.sightings import Group, Sighting, in_order, start_of
+from ingest.telemetry import lacks_ids
 
 
 def group(sightings: list[Sighting]) -> list[Group]:
@@ -25,6 +26,8 @@ def group(sightings: list[Sighting]) -> list[Group]:
         groups += calls_under_one_id(sharing)
     groups = pairing.join(groups, pairing.BY_REQUEST_ID)
     groups += place_by_request_id(without_id, groups)
+    if any(lacks_ids(sighting.call) for sighting in sightings):
+        groups = pairing.join(groups, pairing.BY_SESSION)
     return pairing.join(groups, pairing.BY_OVERLAP)
 
 

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from ingest.call import DEFAULT_APP, MAX_TAGS, NEVER_STORED, Call, Reported
 from ingest.families import family
+from ingest.telemetry import is_telemetry, names_nobody
 
 MOST_NAMES = 10
 FAR_APART = timedelta(hours=1)
@@ -27,12 +28,23 @@ def earliest(call: Call) -> Any:
     return call.started_at
 
 
+def best_named(call: Call) -> Any:
+    """A coding agent's log knows the folder, and each subagent's id and name. Its telemetry may know none of them."""
+    return is_telemetry(call), call.started_at
+
+
+def surest_user(call: Call) -> Any:
+    """A coding agent's telemetry knows who is signed in."""
+    return names_nobody(call), not is_telemetry(call), call.started_at
+
+
 def largest_output(call: Call) -> Any:
     return -call.output
 
 
 def best_counts(call: Call) -> Any:
-    return call.reported == Reported.NOTHING, -call.output, -call.reported, not call.parts, -call.prompt, not call.note
+    fullest = call.reported == Reported.NOTHING, -call.output, -call.reported, not call.parts, -call.prompt
+    return *fullest, not call.note, is_telemetry(call)
 
 
 GROUPS: list[tuple[Rank, tuple[str, ...]]] = [
@@ -43,9 +55,10 @@ GROUPS: list[tuple[Rank, tuple[str, ...]]] = [
     *((largest_output, (name,)) for name in ("modalities", "searches", "provider", "tier", "region", "host")),
     *((largest_output, (name,)) for name in ("search_context", "source")),
     *((largest_output, (name,)) for name in ("billed_usd", "duration_ms", "first_token_ms")),
-    (earliest, ("conversation", "agent")),
+    (best_named, ("conversation", "agent")),
     (earliest, ("started_at", "undated")),
-    *((earliest, (name,)) for name in ("id", "request_id", "app", "release", "user", "coding_agent")),
+    *((best_named, (name,)) for name in ("id", "request_id", "app", "release", "coding_agent")),
+    (surest_user, ("user",)),
     *((earliest, (name,)) for name in ("ttl", "kind", "compacted", "segments")),
 ]
 
@@ -78,10 +91,10 @@ def merge(calls: Iterable[Call]) -> Call:
 
 
 def joined_tags(versions: list[Call]) -> tuple[dict[str, str], set[int]]:
-    """Each tag from the earliest version that has it, up to the limit of a record; and those versions."""
+    """Each tag from the first version that has it, up to the limit of a record; and those versions."""
     tags: dict[str, str] = {}
     suppliers = set()
-    for index, version in sorted(enumerate(versions), key=lambda item: earliest(item[1])):
+    for index, version in sorted(enumerate(versions), key=lambda item: best_named(item[1])):
         for key, value in sorted((version.tags or {}).items()):
             if key not in tags and len(tags) < MAX_TAGS:
                 tags[key] = value

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import combinations
 
+from ingest import telemetry
 from ingest.call import Call
 from ingest.merge import FAR_APART, request_of
 from ingest.sightings import Group, Sighting, in_order
@@ -51,6 +52,16 @@ def span_keys(sighting: Sighting) -> list[Hashable]:
     return [(call.app, request_of(call))] if span_key(call) else []
 
 
+def session_keys(sighting: Sighting) -> list[Hashable]:
+    call = sighting.call
+    can_match = call.conversation and (not call.source or telemetry.lacks_ids(call))
+    return [telemetry.session_key(call)] if can_match else []
+
+
+def agents_route(call: Call) -> str:
+    return "telemetry" if telemetry.is_telemetry(call) else "log"
+
+
 def start_within(limit: timedelta) -> Callable[[Call, Call], bool]:
     def fits(earlier: Call, later: Call) -> bool:
         return bool(earlier.undated or later.undated) or later.started_at - earlier.started_at <= limit
@@ -90,6 +101,10 @@ BY_REQUEST_ID = [
 BY_OVERLAP = [
     Rule(span_keys, source_of, overlap, same_output=True),
     Rule(span_keys, source_of, one_is_inside, same_output=False),
+]
+BY_SESSION = [
+    Rule(session_keys, agents_route, start_within(FAR_APART), same_output=True),
+    Rule(session_keys, agents_route, start_within(FAR_APART), same_output=False),
 ]
 
 

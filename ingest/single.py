@@ -10,6 +10,7 @@ from django.db import connection
 from ingest import labels, sql, table
 from ingest.call import Call
 from ingest.positions import rank_of
+from ingest.telemetry import is_logged
 from projects.locks import Lock
 
 # Statements that are sent together are one transaction. The second sees all that was committed before the lock.
@@ -27,8 +28,8 @@ ADD_IF_NEW = """
 
 
 def add_if_new(project_id: int, call: Call) -> bool:
-    """False if the call has a new label, a known id or an instrumentor, or if its project is sealed or gone."""
-    if call.source or not labels.is_remembered(project_id, call):
+    """False if the call has a new label or a known id, may have come by another route, or is sealed out."""
+    if call.source or is_logged(call) or not labels.is_remembered(project_id, call):
         return False
     columns, [row] = table.rows_of(project_id, [call])
     parameters: dict[str, Any] = {

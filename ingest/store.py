@@ -5,11 +5,12 @@ from operator import attrgetter
 from django.db import IntegrityError, OperationalError, transaction
 from psycopg.errors import DeadlockDetected
 
-from ingest import overlaps, pending, regrouping, repeats, single, sql, table
+from ingest import overlaps, pending, regrouping, repeats, sessions, single, sql, table
 from ingest.call import Call, Stored
 from ingest.overlaps import SpanKey
 from ingest.pairing import span_key
 from ingest.repeats import Id, ids_of
+from ingest.telemetry import SessionKey, lacks_ids, session_key
 from projects.locks import Lock
 
 
@@ -42,12 +43,14 @@ def write(project_id: int, calls: list[Call], alone: bool) -> Stored:
     refused = sealed_out(project_id, calls)
     calls = [call for index, call in enumerate(calls) if index not in refused]
     spans = overlaps.in_apps_with_other_sources(project_id, calls)
-    if spans and not alone:
+    in_sessions = sessions.calls_to_match(project_id, calls)
+    if not alone and (spans or any(map(lacks_ids, in_sessions))):
         raise MustBeAlone  # no index would show that another batch has the same call
     contested, overlapping = overlaps.find(project_id, spans)
+    shared_keys, alike = sessions.find(project_id, in_sessions)
     holders = repeats.find_stored(project_id, calls, thorough=alone)
-    new, others = separate(calls, repeats.sent_twice(calls).union(holders), contested)
-    stored = table.load(project_id, sorted(overlapping.union(*holders.values())))
+    new, others = separate(calls, repeats.sent_twice(calls).union(holders), contested, shared_keys)
+    stored = table.load(project_id, sorted(overlapping.union(alike, *holders.values())))
     result = regrouping.regroup(others, stored, holders)
     if not alone and (result.removed or result.shares_ids(with_stored=bool(holders))):
         raise MustBeAlone
@@ -59,13 +62,15 @@ def write(project_id: int, calls: list[Call], alone: bool) -> Stored:
     return Stored(accepted, len(calls) - accepted, refused, result.kept_app)
 
 
-def separate(calls: list[Call], shared: set[Id], contested: set[SpanKey | None]) -> tuple[list[Call], list[Call]]:
+def separate(
+    calls: list[Call], shared: set[Id], contested: set[SpanKey | None], shared_keys: set[SessionKey | None]
+) -> tuple[list[Call], list[Call]]:
     """The calls that are plainly new, and those that may be repeats."""
-    if not shared and not contested:
+    if not shared and not contested and not shared_keys:
         return list(calls), []
     new, others = [], []
     for call in calls:
-        if span_key(call) in contested or not shared.isdisjoint(ids_of(call)):
+        if span_key(call) in contested or session_key(call) in shared_keys or not shared.isdisjoint(ids_of(call)):
             others.append(call)
         else:
             new.append(call)

@@ -17,7 +17,7 @@ from ingest.merge import encode
 from ingest.positions import rank_of
 
 # Raise this with any change to outcomes, prices or rollups: stored history is then analysed again.
-RULES_VERSION = 4
+RULES_VERSION = 5
 
 
 def in_order(calls: list[Call], crowded: Container[datetime] = ()) -> list[Call]:

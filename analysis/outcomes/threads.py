@@ -11,6 +11,7 @@ from analysis.lineage import PAUSE, Step
 from analysis.outcomes.kinds import Basis, Outcome, Verdict
 from analysis.outcomes.memory import CacheEntry, Doubt, Memory
 from analysis.outcomes.turn import Comparison, Turn
+from ingest.telemetry import is_side_call, names_only_a_kind
 
 MOST_TIPS = 8
 MOST_DOUBTS = 8
@@ -31,7 +32,9 @@ def tips_of(thread: CacheEntry) -> list[CacheEntry]:
 def find(turn: Turn, thread: CacheEntry) -> Comparison | None:
     """The tip that the call read, else the one that it should have read. None if it starts a thread of its own."""
     seen = turn.seen
-    if not thread.branches and seen.read >= thread.last.cached and seen.model == thread.last.model:
+    is_pooled = names_only_a_kind(turn.call)
+    has_one_tip = not thread.branches and not is_pooled
+    if has_one_tip and seen.read >= thread.last.cached and seen.model == thread.last.model:
         return carrying_on(turn, thread)
     tips = tips_of(thread)
     for tip in tips:
@@ -42,12 +45,16 @@ def find(turn: Turn, thread: CacheEntry) -> Comparison | None:
     if turn.is_compacted:
         return carrying_on(turn, open_tips[0])
     candidates = [tip for tip in open_tips if could_extend(turn, tip)]
+    if is_pooled:
+        candidates = [tip for tip in candidates if has_lost_history(turn, tip)]
     if candidates:
         largest = max(tip.last.prompt for tip in candidates)
         return carrying_on(turn, next(tip for tip in candidates if tip.last.prompt >= largest * ABOUT_AS_LARGE))
     for tip in tips:
         if reads_inside(turn, tip):
             return Comparison(Basis.THREAD, tip, seen.read, continues=False)
+    if is_pooled:
+        return None
     main = max(open_tips, key=lambda tip: tip.last.prompt)
     return carrying_on(turn, main) if looks_compacted(turn, main) else None
 
@@ -87,6 +94,13 @@ def could_extend(turn: Turn, tip: CacheEntry) -> bool:
     if seen.prompt >= last.prompt * EDITED_ABOVE:
         return True
     return seen.prompt >= last.prompt * COMPACTED_BELOW and seen.prompt > tip.first_prompt * NEW_THREAD_UP_TO
+
+
+def has_lost_history(turn: Turn, tip: CacheEntry) -> bool:
+    """Where all subagents of a kind share a thread, a call that read no tip is most likely another's. Not this one."""
+    is_too_long_to_be_new = turn.seen.prompt > tip.first_prompt * NEW_THREAD_UP_TO
+    is_alike = turn.seen.model == tip.last.model and not is_side_call(turn.call)
+    return is_alike and is_too_long_to_be_new and not reads_inside(turn, tip)
 
 
 def looks_compacted(turn: Turn, tip: CacheEntry) -> bool:

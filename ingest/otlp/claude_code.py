@@ -3,11 +3,12 @@
 import re
 from datetime import datetime
 
-from ingest import values
+from ingest import telemetry, values
 from ingest.call import Call
 from ingest.otlp import ttls
-from ingest.otlp.attributes import detail, number
-from ingest.otlp.labels import content_id, shared_fields
+from ingest.otlp.attributes import detail, label, number
+from ingest.otlp.coding_agents import agent_fields
+from ingest.otlp.labels import content_id
 from ingest.otlp.wire import Signal
 from ingest.records import read_record
 from ingest.values import Json
@@ -17,6 +18,7 @@ EVENTS = ("api_request", "claude_code.api_request", SPAN)
 COUNTS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens")
 WRITES_BY_TTL = {"5m": "cache_creation_5m_tokens", "1h": "cache_creation_1h_tokens"}
 MAIN_THREAD = ("repl_main_thread", "main", "sdk")
+SUBAGENT_PREFIX = re.compile(r"^agent:((builtin|custom):)?")
 # Earlier versions may cost every write at the 5-minute rate.
 COSTS_BY_TTL_SINCE = (2, 1, 216)
 
@@ -26,10 +28,10 @@ def read(signal: Signal, now: datetime) -> Call | None:
     if "input_tokens" not in found:
         return None
     duration = duration_ms(found)
-    thread = str(found.get("query_source", "main"))
+    thread = thread_of(found)
     is_main = thread.startswith(MAIN_THREAD) and not found.get("agent_id")
     record = {
-        **shared_fields(signal, found),
+        **agent_fields(signal, found, "claude_code", None if is_main else agent_type_of(found, thread)),
         "model": found.get("model"),
         "request_id": found.get("request_id") or content_id(signal),
         "agent": None if is_main else found.get("agent_id") or thread,
@@ -38,15 +40,33 @@ def read(signal: Signal, now: datetime) -> Call | None:
         "duration_ms": duration,
         "first_token_ms": number(found, ("ttft_ms",)),
     }
+    # In a subagent's span, `gen_ai.conversation.id` is the subagent's own id.
+    record["conversation"] = found.get("session.id") or record["conversation"]
     if signal.start_ns == signal.end_ns > 0:  # the event is logged when the call ends
         record["timestamp"] = signal.end_ns / 1e9 - (duration or 0) / 1000
     call = read_record(record, now)
-    call.source = "Claude Code"
+    call.source = telemetry.CLAUDE_CODE
     split = {ttl: count for ttl, name in WRITES_BY_TTL.items() if (count := detail(found, (name,)))}
     if split and sum(split.values()) <= call.write:
         call.state_ttls(split)
     call.ttl = ttl_of(call, found, is_main)
     return call
+
+
+def thread_of(found: Json) -> str:
+    """The main thread, a kind of subagent, or a side call's purpose. A span has dots where the event has colons."""
+    if "query_source" in found:
+        return str(found["query_source"])
+    return str(found.get("query_source_safe", "main")).replace(".", ":")
+
+
+def agent_type_of(found: Json, thread: str) -> str | None:
+    """Such as `Explore` for `agent:builtin:Explore`. A side call's is its purpose, such as `compact`."""
+    if thread.startswith(MAIN_THREAD):
+        return label(found.get("agent.name"))
+    if thread.startswith(telemetry.SUBAGENT_KIND):
+        return label(found.get("agent.name")) or SUBAGENT_PREFIX.sub("", thread)
+    return thread
 
 
 def ttl_of(call: Call, found: Json, is_main: bool) -> str | None:

@@ -1,10 +1,12 @@
-"""Codex's `codex.sse_event` event. It names no response, so nothing joins it to a rollout log's call."""
+"""Codex's `codex.sse_event` event. It names no response, so its session and counts join it to a rollout log's call."""
 
 from datetime import datetime
 
+from ingest import telemetry
 from ingest.call import Call
 from ingest.otlp.attributes import detail, label, number
-from ingest.otlp.labels import content_id, shared_fields
+from ingest.otlp.coding_agents import agent_fields
+from ingest.otlp.labels import content_id
 from ingest.otlp.wire import Signal
 from ingest.records import read_record
 
@@ -22,7 +24,7 @@ def is_usage(event: Signal) -> bool:
 def read(event: Signal, now: datetime) -> Call:
     found = event.resource | event.attributes
     record = {
-        **shared_fields(event, found),
+        **agent_fields(event, found, "codex"),
         "id": content_id(event),
         "model": found.get("model") or found.get("slug"),
         "conversation": found.get("conversation.id"),
@@ -39,5 +41,5 @@ def read(event: Signal, now: datetime) -> Call:
     }
     record["release"] = record["release"] or found.get("app.version")
     call = read_record(record, now)
-    call.source = "Codex"
+    call.source = telemetry.CODEX
     return call

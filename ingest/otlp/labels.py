@@ -6,6 +6,7 @@ from ingest.otlp import names
 from ingest.otlp.attributes import pick
 from ingest.otlp.wire import Signal
 from ingest.responses import present
+from ingest.telemetry import EVENT_ID
 from ingest.values import Json
 
 TAG_PREFIX = "cachemeter.tag."
@@ -29,4 +30,5 @@ def shared_fields(signal: Signal, found: Json) -> Json:
 
 def content_id(event: Signal) -> str:
     """Makes an exporter's retry safe where there is no other id. Stored calls have it, so it must not change."""
-    return "event:" + hashlib.sha256(repr((event.end_ns, sorted(event.attributes.items()))).encode()).hexdigest()[:32]
+    content = repr((event.end_ns, sorted(event.attributes.items())))
+    return EVENT_ID + hashlib.sha256(content.encode()).hexdigest()[:32]
