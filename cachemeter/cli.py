@@ -131,12 +131,14 @@ def user(change: str, name: str) -> None:
 @click.option("--key", envvar="CACHEMETER_KEY", help="A write key for --url. Default: $CACHEMETER_KEY.")
 @click.option("--watch", is_flag=True, help="Keep following the files as they grow.")
 @click.option("--app", help="For agent logs, and records that name no app. A stored call that has one keeps it.")
+@click.option("--user", help="Whose calls these are, for agent logs and records that name no user.")
+@click.option("--tag", "tags", multiple=True, metavar="KEY=VALUE", help="A tag for every call. May be repeated.")
 @click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date like 01/02/2026.")
 @click.option("--tz", default="UTC", show_default=True, help="The zone of a table's times without offset.")
 def import_files(
     paths: tuple[Path, ...], project: str | None, url: str | None, key: str | None, watch: bool, **reading: Any
 ) -> None:
-    """Import agent logs, JSON, JSON Lines or CSV, from files or folders. Safe to repeat."""
+    """Import agent logs and databases, JSON, JSON Lines or CSV, from files or folders. Safe to repeat."""
     from cachemeter import importing
 
     options = importing.reading_options(**reading)

@@ -1,6 +1,5 @@
 """`cachemeter import`. It needs no database when it sends to a server, so models load only in `local`."""
 
-import gzip
 import io
 import signal
 import time
@@ -9,40 +8,38 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
 import click
-import httpx2
-import msgspec
 from tqdm import tqdm
 
-from ingest import values
+from cachemeter_client.logs.records import checked_choices
+from cachemeter_client.logs.score import Score
+from cachemeter_client.ship.finding import stamp_of
+from cachemeter_client.ship.server import NotSent, Server, ServerAway
 from ingest.call import Call, Stored
 from ingest.files import is_candidate
 from ingest.files.reading import Options
-from ingest.importer import Importer, Score, Sink
+from ingest.importer import Importer, Sink
 from ingest.records import write_record
 
 if TYPE_CHECKING:
     from projects.models import Project
 
 WATCH_SECONDS = 2
-ATTEMPTS = 4
-TRY_AGAIN = (429, 502, 503, 504)
 
 
-class ServerAway(click.ClickException):
-    pass
-
-
-def reading_options(app: str | None, date_order: str | None, tz: str) -> Options:
+def reading_options(
+    app: str | None, user: str | None, tags: tuple[str, ...], date_order: str | None, tz: str
+) -> Options:
     if tz not in available_timezones():
         raise click.BadParameter(f"{tz!r} is not a time zone such as Europe/Berlin", param_hint="--tz")
     try:
-        return Options(values.text(app, "--app"), date_order, ZoneInfo(tz))
-    except values.Rejected as error:
+        choices = checked_choices(app, user, tags)
+    except ValueError as error:
         raise click.UsageError(str(error)) from error
+    return Options(choices.app, date_order, ZoneInfo(tz), user=choices.user, tags=choices.tags)
 
 
 def local(project: "Project") -> Sink:
@@ -52,38 +49,16 @@ def local(project: "Project") -> Sink:
 
 
 def remote(url: str, key: str) -> Sink:
-    if not url.startswith(("http://", "https://")) or not key.isascii():
-        raise click.UsageError("--url must start with http:// or https://, and --key must be an API key.")
-    client = httpx2.Client(headers={"Authorization": f"Bearer {key.strip()}", "Content-Encoding": "gzip"}, timeout=120)
-    address = url.rstrip("/").removesuffix("/api/v1/usage") + "/api/v1/usage"
+    try:
+        server = Server(url, key)
+    except NotSent as error:
+        raise click.UsageError(str(error)) from error
 
     def send(calls: list[Call]) -> Stored:
-        body = gzip.compress(msgspec.json.encode([write_record(call) for call in calls]), compresslevel=3)
-        reply = post(client, address, body)
-        try:
-            answer = reply.json()
-            if refused := answer.get("error"):
-                raise click.ClickException(f"{address} answered {reply.status_code}: {str(refused)[:300]}")
-            reasons = {entry["index"]: entry["error"] for entry in answer["rejected"]}
-            return Stored(answer["accepted"], answer["duplicates"], reasons, answer.get("kept_app", 0))
-        except (ValueError, KeyError, AttributeError):
-            raise click.ClickException(f"{address} answered {reply.status_code}, not as Cachemeter does") from None
+        receipt = server.send([write_record(call) for call in calls])
+        return Stored(receipt.accepted, receipt.duplicates, receipt.rejected, receipt.kept_app)
 
     return send
-
-
-def post(client: httpx2.Client, address: str, body: bytes) -> httpx2.Response:
-    """Every imported call has an id, so sending a batch again is safe."""
-    for attempt in range(ATTEMPTS):
-        time.sleep(attempt)
-        try:
-            reply = client.post(address, content=body)
-            if reply.status_code not in TRY_AGAIN:
-                return reply
-            problem = f"it answered {reply.status_code}"
-        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            problem = str(error)
-    raise ServerAway(f"Cannot reach {address}: {problem}. It is safe to run the import again.")
 
 
 class Metered(io.FileIO):
@@ -106,16 +81,23 @@ def files_in(paths: tuple[Path, ...]) -> Iterator[Path]:
             yield path
 
 
-def stamp(path: Path) -> tuple[int, int, int]:
+class Stamp(NamedTuple):
+    inode: int = 0
+    size: int = 0
+    # Changes whenever the file does.
+    version: str = ""
+
+
+def stamp(path: Path) -> Stamp:
     try:
         status = path.stat()
     except OSError:
-        return 0, 0, 0
-    return status.st_ino, status.st_size, status.st_mtime_ns
+        return Stamp()
+    return Stamp(status.st_ino, status.st_size, stamp_of(path))
 
 
-# For each file: its inode, size and time when it was last read, and the last line that was used.
-Progress = dict[Path, tuple[tuple[int, int, int], int]]
+# For each file: its stamp when it was last read, and the last line that was used.
+Progress = dict[Path, tuple[Stamp, int]]
 
 
 def import_changes(paths: tuple[Path, ...], sink: Sink, options: Options, done: Progress) -> Score:
@@ -123,11 +105,11 @@ def import_changes(paths: tuple[Path, ...], sink: Sink, options: Options, done: 
     stamps = {file: stamp(file) for file in files_in(paths)}
     changed = {file: now for file, now in stamps.items() if file not in done or done[file][0] != now}
     reached: Progress = {}
-    total = sum(size for _, size, _ in changed.values())
+    total = sum(now.size for now in changed.values())
     with tqdm(total=total, unit="B", unit_scale=True, desc="Importing", disable=bool(done) or None) as bar:
         for file, now in changed.items():
             before, line = done.get(file, (now, 0))
-            grew = before[0] == now[0] and before[1] < now[1]
+            grew = before.inode == now.inode and before.size < now.size
             try:
                 with Metered(file, bar) as source:
                     line = importer.add(str(file), source, options, file in paths, line if grew else 0)
@@ -141,10 +123,13 @@ def import_changes(paths: tuple[Path, ...], sink: Sink, options: Options, done: 
 
 def run(paths: tuple[Path, ...], sink: Sink, options: Options, watch: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if watch:
-        follow(paths, sink, replace(options, growing=True))
-        return
-    score = import_changes(paths, sink, options, {})
+    try:
+        if watch:
+            follow(paths, sink, replace(options, growing=True))
+            return
+        score = import_changes(paths, sink, options, {})
+    except NotSent as error:
+        raise click.ClickException(f"{error} It is safe to run the import again.") from error
     report(score)
     if not score.files and not score.rejected:
         raise click.ClickException("Found no agent logs, JSON, JSON Lines or CSV with token usage.")
@@ -159,32 +144,17 @@ def follow(paths: tuple[Path, ...], sink: Sink, options: Options) -> None:
         while True:
             try:
                 score = import_changes(paths, sink, replace(options, now=datetime.now(UTC)), done)
-                if score.accepted or score.rejected:
+                if score.accepted or score.rejected or score.other_files:
                     report(score)
             except ServerAway as error:
-                error.show()
+                click.echo(f"{error} It will keep trying.", err=True)
             time.sleep(WATCH_SECONDS)
     except KeyboardInterrupt:
         return
 
 
 def report(score: Score) -> None:
-    click.echo(
-        f"Read {score.files:,} file{'' if score.files == 1 else 's'}: {score.accepted:,} new, "
-        f"{score.duplicates:,} duplicates, {score.rejected:,} rejected."
-    )
-    if score.kept_app:
-        click.echo(f"Duplicates that stay in the app that they were stored under: {score.kept_app:,}.")
-    if score.other_files:
-        click.echo(f"Files without usage, skipped: {score.other_files:,}.")
-    for reason, skip in score.skipped.items():
-        others = f" and {skip.files - 1:,} more" if skip.files > 1 else ""
-        click.echo(f"  {skip.first}{others}: {reason}")
-    if score.unfinished:
-        click.echo(f"Half-written last lines, left for the next import: {score.unfinished:,}.")
-    if score.understated:
-        click.echo(f"Replies that were logged unfinished, so that their output is understated: {score.understated:,}.")
-    for error in score.errors:
-        click.echo(error, err=True)
-    if score.rejected > len(score.errors):
-        click.echo(f"… and {score.rejected - len(score.errors):,} more.", err=True)
+    for line in (score.headline(), *score.remarks()):
+        click.echo(line)
+    for line in score.complaints():
+        click.echo(line, err=True)

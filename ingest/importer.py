@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import IO
 
+from cachemeter_client.logs.score import Score
 from ingest.call import Call, Stored
 from ingest.files import read_file
 from ingest.files.reading import NoCalls, NotUsage, Options, Unfinished
@@ -11,40 +12,8 @@ from ingest.notes import OUTPUT_UNDERSTATED
 from ingest.values import Rejected
 
 BATCH = 2000
-ERRORS_KEPT = 10
 
 Sink = Callable[[list[Call]], Stored]
-
-
-@dataclass
-class Skip:
-    first: str
-    files: int = 0
-
-
-@dataclass
-class Score:
-    files: int = 0
-    other_files: int = 0
-    accepted: int = 0
-    duplicates: int = 0
-    rejected: int = 0
-    unfinished: int = 0
-    understated: int = 0
-    kept_app: int = 0
-    errors: list[str] = field(default_factory=list)
-    # For each reason that `other_files` gave nothing: their number, and the name of the first.
-    skipped: dict[str, Skip] = field(default_factory=dict)
-
-    def skip(self, name: str, reason: str) -> None:
-        self.other_files += 1
-        if reason in self.skipped or len(self.skipped) < ERRORS_KEPT:
-            self.skipped.setdefault(reason, Skip(name)).files += 1
-
-    def reject(self, error: str) -> None:
-        self.rejected += 1
-        if len(self.errors) < ERRORS_KEPT:
-            self.errors.append(error)
 
 
 @dataclass

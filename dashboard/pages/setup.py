@@ -6,6 +6,7 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
 from analysis.doubts import Doubt
+from dashboard import client_wheel
 from dashboard.doubts import WORDING, Wording
 from dashboard.pages.frame import project_page, show
 from dashboard.pages.keys import new_key
@@ -33,6 +34,7 @@ class KindOfDoubt(NamedTuple):
 def setup(request: HttpRequest, scope: Scope) -> HttpResponse:
     context = new_key(request, scope.selection.project)
     context |= {"key": context["secret"] if context["can_send"] else "YOUR_KEY", "url": site_url(request)}
+    context["wheel"] = f"{context['url']}/client/{client_wheel.file_name()}"
     context["notes"] = notes_on_names(scope.selection.project)
     context |= {"doubts": doubts_by_kind(scope.selection.project), "most_doubts": doubts.LATEST}
     return show(request, scope, "setup", context | latest(scope))

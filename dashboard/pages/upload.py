@@ -40,7 +40,9 @@ def upload(request: HttpRequest, scope: Scope) -> HttpResponse:
     project, query = scope.selection.project, request.GET
     order = query.get("date_order")
     app = (parameters.text(query, "app") or "")[: values.MAX_TEXT] or None
-    options = Options(app, order if order in ("dmy", "mdy") else None, project.zone if query.get("local") else UTC)
+    user = (parameters.text(query, "user") or "")[: values.MAX_TEXT] or None
+    zone = project.zone if query.get("local") else UTC
+    options = Options(app, order if order in ("dmy", "mdy") else None, zone, user=user)
     importer = Importer(partial(store, project.pk))
     name = parameters.text(query, "name") or "upload"
     importer.add(name, Body(request), options, named="in_folder" not in query)  # type: ignore[arg-type]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cachemeter_client.logs import choosing, databases, shape
-from cachemeter_client.logs.records import Choices
+from cachemeter_client.logs.records import Choices, with_choices
 from cachemeter_client.logs.shape import Log, Reader
 from ingest.files.reading import Found, Lines, Options, as_rejection
 from ingest.records import read_record
@@ -18,7 +18,7 @@ MAX_DATABASE = 256 * 1024 * 1024
 
 
 def read_lines(reader: Reader, lines: Lines, path: Path | None, options: Options) -> Iterator[Found]:
-    found = choosing.run(reader, reader.lines, lines, Log(path), choices_of(options))
+    found = choosing.run(reader, reader.lines, lines, Log(path))
     return as_calls(found, "line", options)
 
 
@@ -28,7 +28,7 @@ def read_documents(reader: Reader, documents: Iterable[Any], path: Path | None, 
         if isinstance(document, Rejected):
             yield Found(number, document, "document")
         elif isinstance(document, dict) and choosing.document_reader(document) is reader:
-            found = choosing.run(reader, reader.document, document, Log(path), choices_of(options))
+            found = choosing.run(reader, reader.document, document, Log(path))
             yield from as_calls(found, "record", options)
         else:
             yield Found(number, Rejected(f"it is not from {reader.title}, as the first is"), "document")
@@ -36,7 +36,7 @@ def read_documents(reader: Reader, documents: Iterable[Any], path: Path | None, 
 
 def read_database(stream: io.BufferedReader, path: Path | None, options: Options) -> Iterator[Found]:
     with closing(databases.open_read_only(path) if path else in_memory(stream)) as database:
-        yield from as_calls(choosing.read_database(database, Log(path), choices_of(options)), "record", options)
+        yield from as_calls(choosing.read_database(database, Log(path)), "record", options)
 
 
 def in_memory(stream: io.BufferedReader) -> sqlite3.Connection:
@@ -53,13 +53,10 @@ def in_memory(stream: io.BufferedReader) -> sqlite3.Connection:
     return database
 
 
-def choices_of(options: Options) -> Choices:
-    return Choices(options.app, options.user, options.tags)
-
-
 def as_calls(found: Iterable[shape.Found], unit: str, options: Options) -> Iterator[Found]:
+    choices = Choices(options.app, options.user, options.tags)
     for place, result in found:
         if isinstance(result, shape.Problem):
             yield Found(place, as_rejection(result), unit)
         else:
-            yield Found(place, attempt(read_record, result, options.now), unit)
+            yield Found(place, attempt(read_record, with_choices(result, choices), options.now), unit)

@@ -22,8 +22,8 @@ Every record needs an `id` that is the same each time that it is read. `app` is 
 `names.tags` makes the tags. `records.py` adds `coding_agent` and the user's choices, and takes text out of `usage`.
 The server checks the values, so a reader need not. To refuse a whole file, raise `Refused("why, and what to do")`.
 
-A reader may keep plain JSON in `log.memory`. The shipper then hands it back on its next run, with only the new lines
-of a line log. Otherwise a changed file is read from its start, and the shipper leaves out what it has already sent.
+The shipper reads a changed file from its start, and leaves out the records that it has already sent. A reader of long
+line logs can do better: it sets `resumes`, and leaves plain JSON in `log.memory`, which comes back with the new lines.
 """
 
 from cachemeter_client.logs import claude_code, codex

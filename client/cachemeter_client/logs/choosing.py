@@ -6,7 +6,7 @@ from typing import Any
 
 from cachemeter_client.logs import READERS
 from cachemeter_client.logs.databases import tables_in
-from cachemeter_client.logs.records import Choices, finished
+from cachemeter_client.logs.records import only_fields
 from cachemeter_client.logs.shape import Form, Found, Json, Log, NoCalls, Problem, Reader, Refused
 
 LINES_TO_RECOGNISE = 20
@@ -20,12 +20,12 @@ def document_reader(document: Json) -> Reader | None:
     return next((reader for reader in READERS if reader.document and reader.document.claims(document)), None)
 
 
-def read_database(database: sqlite3.Connection, log: Log, choices: Choices) -> Iterator[Found]:
+def read_database(database: sqlite3.Connection, log: Log) -> Iterator[Found]:
     try:
         tables = tables_in(database)
         for reader in READERS:
             if reader.database and reader.database.claims(tables):
-                yield from run(reader, reader.database, database, log, choices)
+                yield from run(reader, reader.database, database, log)
                 return
     except sqlite3.Error as error:
         # Only the start of the message, since the rest can quote a row.
@@ -34,7 +34,7 @@ def read_database(database: sqlite3.Connection, log: Log, choices: Choices) -> I
     raise Refused("it is an SQLite database, but not that of a known agent")
 
 
-def run(reader: Reader, form: Form[Any, Any] | None, content: Any, log: Log, choices: Choices) -> Iterator[Found]:
+def run(reader: Reader, form: Form[Any, Any] | None, content: Any, log: Log) -> Iterator[Found]:
     """Raises NoCalls if a whole log gives nothing."""
     assert form is not None
     is_empty = not log.memory
@@ -43,6 +43,6 @@ def run(reader: Reader, form: Form[Any, Any] | None, content: Any, log: Log, cho
         if isinstance(result, Problem):
             yield Found(place, result)
         else:
-            yield Found(place, finished(result, reader.name, choices))
+            yield Found(place, only_fields(result, reader.name))
     if is_empty:
         raise NoCalls(f"it is a log of {reader.title}, but has no reply with token counts")

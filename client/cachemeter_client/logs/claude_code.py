@@ -3,15 +3,14 @@ subagent's progress line."""
 
 import os
 import re
-from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from typing import Any, TypedDict
 
 from cachemeter_client.logs import names
-from cachemeter_client.logs.lines import parse, parser_for
+from cachemeter_client.logs.lines import Unopened, opened, parse, parser_for
 from cachemeter_client.logs.shape import Form, Found, Json, Lines, Log, Place, Problem, Reader, dig, folder_from
 
 OWN_TYPES = ("summary", "file-history-snapshot", "queue-operation")
@@ -20,10 +19,11 @@ COMMON_TYPES = ("assistant", "user", "progress")
 COMPACTIONS = ("compact_boundary", "microcompact_boundary")
 PROMPT_KEYS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 # A line older than this did not start the request that follows it.
-LONGEST_WAIT_SECONDS = 30 * 60
+LONGEST_WAIT = timedelta(minutes=30)
+EPOCH, NEVER = (datetime(year, 1, 1, tzinfo=timezone.utc) for year in (1970, 9999))
 # Text averages four. A line without text is judged by its count: placeholders in real logs stay under 30.
 MOST_CHARACTERS_PER_TOKEN, LARGEST_PLACEHOLDER = 8, 30
-# Only the latest are kept, so that memory stays flat in a file of any length. Fewer are kept between runs.
+# How many of the latest lines and replies are kept while a file is read, and between runs.
 MOST_KEPT, LINKS_REMEMBERED, REPLIES_REMEMBERED = 5000, 100, 10
 NO_LINK = (None, None)
 
@@ -33,6 +33,7 @@ class Message(TypedDict, total=False):
     model: Any
     usage: Any
     diagnostics: Any
+    content: Unopened
     # Null while the reply is still being written.
     stop_reason: Any
 
@@ -86,33 +87,41 @@ def claims(entry: Json) -> bool:
 
 @dataclass(slots=True)
 class Reply:
-    """A call, from those of its lines that have been read."""
+    """A call, from those of its lines that have been read. Its labels are those of the earliest."""
 
     record: Json
-    start: float
-    has_ended: bool
+    has_ended: bool = False
     # Counted only in lines whose output count may be a placeholder.
-    characters: int
+    characters: int = 0
+    start: datetime = NEVER
     # None if an earlier run read all of its lines.
-    last_line: int | None
+    last_line: int | None = None
 
-    def add(self, later: "Reply") -> None:
-        """The counts are those of the line with the most output, and all else comes from the earliest."""
-        first, second = (later, self) if later.start < self.start else (self, later)
-        record = first.record
-        if later.record["usage"] != self.record["usage"]:
-            smaller, larger = sorted((self.record, later.record), key=size_of)
-            record["usage"] = smaller["usage"] | present(larger["usage"])
-            record["model"] = larger["model"]
-        for key in ("request_id", "diagnostics", "compacted", "release"):
-            record[key] = record[key] or second.record[key]
-        self.record, self.start, self.last_line = record, first.start, later.last_line
-        self.has_ended |= later.has_ended
-        self.characters += later.characters
+    def add(self, entry: Json, message: Json) -> None:
+        """The counts are those of the line with the most output."""
+        record, usage = self.record, message["usage"]
+        if "usage" not in record:
+            record["usage"], record["model"] = usage, message.get("model")
+        elif usage != record["usage"]:
+            if size_of(usage) >= size_of(record["usage"]):
+                record["usage"], record["model"] = record["usage"] | present(usage), message.get("model")
+            else:
+                record["usage"] = usage | present(record["usage"])
+        if request_id := entry.get("requestId"):
+            record.setdefault("request_id", request_id)
+        if diagnostics := message.get("diagnostics"):
+            record.setdefault("diagnostics", diagnostics)
+        has_ended = message.get("stop_reason", "not logged") is not None
+        self.has_ended |= has_ended
+        if not has_ended or (usage.get("output_tokens") or 0) <= LARGEST_PLACEHOLDER:
+            self.characters += characters_in(message)
 
-    def found(self) -> Iterator[Found]:
-        if self.last_line is not None:
-            yield Found(self.last_line, self.record | {"unfinished": self.has_placeholder() or None})
+    def found(self, last_line: int) -> Found:
+        record = self.record.copy()
+        record["usage"] = without_lone_pass(record["usage"])
+        if self.has_placeholder():
+            record["unfinished"] = True
+        return Found(last_line, record)
 
     def has_placeholder(self) -> bool:
         output: int = self.record["usage"].get("output_tokens") or 0
@@ -121,8 +130,7 @@ class Reply:
         return not self.has_ended and output <= LARGEST_PLACEHOLDER
 
 
-def size_of(record: Json) -> tuple[int, int]:
-    usage = record["usage"]
+def size_of(usage: Json) -> tuple[int, int]:
     return usage.get("output_tokens") or 0, sum(usage.get(key) or 0 for key in PROMPT_KEYS)
 
 
@@ -130,32 +138,40 @@ def present(block: Json) -> Json:
     return {key: value for key, value in block.items() if value is not None}
 
 
-def content_of(text: bytes) -> list[Any]:
-    """The blocks that the model wrote in this line."""
-    if b'"content"' not in text:
-        return []
-    line = parse(text)
-    blocks = dig(line, "message", "content") or dig(line, "data", "message", "message", "content")
+def without_lone_pass(usage: Json) -> Json:
+    """Most calls list one pass, which only repeats their counts and would double what is sent."""
+    passes = usage.get("iterations")
+    if type(passes) is list and len(passes) == 1 and dig(passes[0], "type") == "message":
+        usage = usage.copy()
+        del usage["iterations"]
+    return usage
+
+
+def content_of(message: Json) -> list[Any]:
+    blocks = opened(message.get("content"))
     return blocks if isinstance(blocks, list) else []
 
 
-def characters_in(text: bytes) -> int:
+def characters_in(message: Json) -> int:
+    """The length of what the model wrote in this line."""
     characters = 0
-    for block in content_of(text):
-        for key in ("text", "thinking", "input"):
-            characters += len(str(dig(block, key) or ""))
+    for block in content_of(message):
+        if isinstance(block, dict):
+            for key in ("text", "thinking", "input"):
+                if value := block.get(key):
+                    characters += len(str(value))
     return characters
 
 
-def seconds_of(timestamp: Any) -> float:
-    """Unix time, or infinity if it cannot be told."""
-    if type(timestamp) in (int, float):
-        return float(timestamp / 1000 if timestamp >= 1e11 else timestamp)
+def moment_of(timestamp: Any) -> datetime:
+    """NEVER if it cannot be told."""
     try:
-        moment = datetime.fromisoformat(timestamp.replace("Z", "+00:00"))
-    except (AttributeError, ValueError):
-        return float("inf")
-    return (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp()
+        if type(timestamp) is not str:
+            return EPOCH + timedelta(seconds=timestamp / 1000 if timestamp >= 1e11 else timestamp)
+        moment = datetime.fromisoformat(timestamp.replace("Z", "+00:00"))  # Python 3.10 knows no Z
+    except (TypeError, ValueError, OverflowError):
+        return NEVER
+    return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
 
 
 class Session:
@@ -165,19 +181,19 @@ class Session:
         self.app: str | None = memory.get("app")
         self.repository: str | None = memory.get("repository")
         # For each recent line: the subagent it belongs to, and when the request after it could start.
-        self.links: OrderedDict[str, Any] = OrderedDict(memory.get("links", ()))
+        self.links: dict[str, Any] = dict(memory.get("links", ()))
         self.nested_triggers: dict[str | None, Any] = dict(memory.get("nested_triggers", ()))
         self.compacted: set[str | None] = set(memory.get("compacted", ()))
         # By the id of the subagent, or of the tool call that started it.
         self.agent_types: dict[str, Any] = dict(memory.get("agent_types", ()))
-        self.replies: OrderedDict[str, Reply] = OrderedDict()
+        self.replies: dict[Any, Reply] = {}
         for key, fields in memory.get("replies", ()):
-            self.replies[key] = Reply(**fields, last_line=None)
+            self.replies[key] = Reply(**fields, start=moment_of(fields["record"]["timestamp"]))
 
     def memory(self) -> Json:
         replies = []
         for key, reply in list(self.replies.items())[-REPLIES_REMEMBERED:]:
-            fields = {name: getattr(reply, name) for name in ("record", "start", "has_ended", "characters")}
+            fields = {name: getattr(reply, name) for name in ("record", "has_ended", "characters")}
             replies.append((key, fields))
         return {
             "app": self.app,
@@ -189,11 +205,48 @@ class Session:
             "replies": replies,
         }
 
-    def follow(self, line: Json) -> tuple[Json, str | None, Any]:
-        """The line or the one nested in it, its subagent, and the time of the line before it in its thread."""
+    def read_line(self, number: int, text: bytes) -> None:
+        line = parse_line(text)
         if self.app is None:
             self.app = names.folder_name(line.get("cwd"))
             self.repository = names.repository_name(line.get("cwd"))
+        agent, trigger = self.follow(line)
+        entry, data = line, line.get("data")
+        if type(data) is dict and type(data.get("message")) is dict:
+            entry, agent = data["message"], data.get("agentId")
+            trigger = self.nested_triggers.get(agent)
+            self.nested_triggers[agent] = entry.get("timestamp")
+        if entry.get("type") != "assistant":
+            return
+        message = entry.get("message")
+        if type(message) is not dict or message.get("usage") is None or message.get("model") == "<synthetic>":
+            return
+        check_counts(message["usage"])
+        if b'"subagent_type"' in text:
+            for block in content_of(message):
+                self.agent_types[dig(block, "id")] = dig(block, "input", "subagent_type")
+
+        key = message.get("id") or entry.get("requestId") or entry.get("uuid") or number
+        reply = self.replies.get(key) or Reply({"id": message.get("id")})
+        timestamp = entry.get("timestamp") or line.get("timestamp")
+        start, triggered = moment_of(timestamp), moment_of(trigger)
+        # A line is logged as the answer arrives. The line before it is nearer the request's start.
+        if triggered <= start and start - triggered <= LONGEST_WAIT:
+            timestamp, start = trigger, triggered
+        if start < reply.start or "timestamp" not in reply.record:
+            self.label(reply.record, line, agent)
+            reply.record["timestamp"], reply.start = timestamp, start
+        if agent in self.compacted:
+            reply.record["compacted"] = True
+            self.compacted.remove(agent)
+        if not message.get("id"):
+            reply.record["request_id"] = entry.get("requestId") or entry.get("uuid")
+        reply.add(entry, message)
+        reply.last_line = number
+        self.replies[key] = reply
+
+    def follow(self, line: Json) -> tuple[str | None, Any]:
+        """The line's subagent, and the time of the line before it in its thread."""
         uuid = line.get("uuid")
         parent_agent, trigger = self.links.get(line.get("parentUuid") or line.get("logicalParentUuid") or "", NO_LINK)
         agent = line.get("agentId") or None
@@ -202,57 +255,26 @@ class Session:
             agent = parent_agent or uuid
         if uuid:
             self.links[uuid] = agent, line.get("timestamp")
-            if len(self.links) > MOST_KEPT:
-                self.links.popitem(last=False)
         if line.get("subtype") in COMPACTIONS:
             self.compacted.add(agent)
+        return agent, trigger
 
-        data = line.get("data")
-        if not isinstance(data, dict) or not isinstance(data.get("message"), dict):
-            return line, agent, trigger
-        nested, agent = data["message"], data.get("agentId")
-        trigger = self.nested_triggers.get(agent)
-        self.nested_triggers[agent] = nested.get("timestamp")
-        return nested, agent, trigger
+    def label(self, record: Json, line: Json, agent: str | None) -> None:
+        record["app"], record["agent"], record["release"] = self.app, agent, line.get("version")
+        # A fork's copies of earlier calls belong to the session that made them.
+        record["conversation"] = dig(line.get("forkedFrom"), "sessionId") or line.get("sessionId")
+        record["tags"] = names.tags(self.repository, line.get("gitBranch"), agent and self.type_of(agent, line))
 
-    def reply_in(self, number: int, text: bytes) -> Reply | None:
-        line = parse_line(text)
-        entry, agent, trigger = self.follow(line)
-        message = entry.get("message")
-        if entry.get("type") != "assistant" or not isinstance(message, dict):
-            return None
-        usage = message.get("usage")
-        if usage is None or message.get("model") == "<synthetic>":
-            return None
-        check_counts(usage)
-        if b'"subagent_type"' in text:
-            for block in content_of(text):
-                self.agent_types[dig(block, "id")] = dig(block, "input", "subagent_type")
+    def forget_old_lines(self) -> Iterator[Found]:
+        """So that memory stays flat in a file of any length."""
+        self.links = dict(list(self.links.items())[-MOST_KEPT:])
+        yield from self.found(list(self.replies)[:-MOST_KEPT])
 
-        timestamp = entry.get("timestamp") or line.get("timestamp")
-        start, triggered = seconds_of(timestamp), seconds_of(trigger)
-        # A line is logged as the answer arrives. The line before it is nearer the request's start.
-        if 0 <= start - triggered <= LONGEST_WAIT_SECONDS:
-            timestamp, start = trigger, triggered
-        record = {
-            "id": message.get("id"),
-            "request_id": entry.get("requestId") or (None if message.get("id") else entry.get("uuid")),
-            "model": message.get("model"),
-            "usage": usage,
-            "diagnostics": message.get("diagnostics"),
-            "timestamp": timestamp,
-            "app": self.app,
-            # A fork's copies of earlier calls belong to the session that made them.
-            "conversation": dig(line.get("forkedFrom"), "sessionId") or line.get("sessionId"),
-            "agent": agent,
-            "release": line.get("version"),
-            "compacted": agent in self.compacted or None,
-            "tags": names.tags(self.repository, line.get("gitBranch"), agent and self.type_of(agent, line)),
-        }
-        self.compacted.discard(agent)
-        has_ended = message.get("stop_reason", "not logged") is not None
-        is_final = has_ended and (usage.get("output_tokens") or 0) > LARGEST_PLACEHOLDER
-        return Reply(record, start, has_ended, 0 if is_final else characters_in(text), number)
+    def found(self, keys: list[Any]) -> Iterator[Found]:
+        for key in keys:
+            reply = self.replies.pop(key)
+            if reply.last_line is not None:
+                yield reply.found(reply.last_line)
 
     def type_of(self, agent: str, line: Json) -> Any:
         if agent not in self.agent_types:
@@ -281,29 +303,19 @@ def check_counts(usage: Any) -> None:
 
 
 def read(lines: Lines, log: Log) -> Iterator[Found]:
-    session = Session(log)
-    replies = session.replies
+    session, next_clearing = Session(log), MOST_KEPT
     for number, text in lines:
         try:
-            reply = session.reply_in(number, text)
+            session.read_line(number, text)
         except Problem as problem:
             yield Found(number, problem)
-            continue
-        except (TypeError, OverflowError):
-            yield Found(number, Problem("an id or a time is of the wrong type"))
-            continue
-        if reply is None:
-            continue
-        key = str(reply.record["id"] or reply.record["request_id"] or number)
-        if key in replies:
-            replies[key].add(reply)
-            continue
-        replies[key] = reply
-        if len(replies) > MOST_KEPT:
-            yield from replies.popitem(last=False)[1].found()
-    for reply in replies.values():
-        yield from reply.found()
+        except TypeError:
+            yield Found(number, Problem("an id is of the wrong type"))
+        if number >= next_clearing:
+            next_clearing = number + MOST_KEPT
+            yield from session.forget_old_lines()
     log.memory = session.memory()
+    yield from session.found(list(session.replies))
 
 
-READER = Reader("claude-code", "Claude Code", places, lines=Form(claims, read))
+READER = Reader("claude-code", "Claude Code", places, lines=Form(claims, read), resumes=True)

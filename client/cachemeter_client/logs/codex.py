@@ -178,4 +178,4 @@ def read(lines: Lines, log: Log) -> Iterator[Found]:
     log.memory = vars(rollout)
 
 
-READER = Reader("codex", "Codex", places, lines=Form(claims, read))
+READER = Reader("codex", "Codex", places, lines=Form(claims, read), resumes=True)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from cachemeter_client.logs.shape import Json, Problem, Unfinished
 
@@ -15,7 +15,15 @@ except ImportError:
 
 MAX_LINE = 64 * 1024 * 1024
 LINE_ENDS = (b"\n", b"\r")
-decode_text = json.JSONDecoder().decode
+SPACE = " \t\r\n"
+decode_start = json.JSONDecoder().raw_decode
+encode_text = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+# In the type given to `parser_for`, a value that is seldom needed. `opened` reads it.
+if TYPE_CHECKING or not HAS_MSGSPEC:  # noqa: SIM108 (mypy needs a statement)
+    Unopened = Any
+else:
+    Unopened = msgspec.Raw
 
 
 def numbered_lines(stream: IO[bytes], number: int = 0) -> Iterator[tuple[int, bytes]]:
@@ -33,7 +41,10 @@ def parse(text: bytes) -> Json:
     """Raises Problem, or Unfinished for a line that is cut short and has no end."""
     try:
         # A bad byte in a prompt must not cost the call. In a name, the server rejects it.
-        entry = decode_text(text.decode(errors="surrogateescape"))
+        document = text.decode("utf-8", "surrogateescape").strip(SPACE)
+        entry, end = decode_start(document)
+        if end < len(document):
+            raise json.JSONDecodeError("Extra data", document, end)
     except RecursionError:
         raise Problem("the JSON is nested too deeply") from None
     except ValueError as error:
@@ -59,3 +70,22 @@ def parser_for(wanted: type) -> Callable[[bytes], Json]:
         return entry
 
     return parse_wanted
+
+
+def opened(value: Any) -> Any:
+    if not HAS_MSGSPEC or type(value) is not msgspec.Raw:
+        return value
+    try:
+        return msgspec.json.decode(value)
+    except (ValueError, RecursionError):
+        return parse(b'{"value": %b}\n' % bytes(value))["value"]
+
+
+def encoded(value: Any) -> bytes:
+    """As compact JSON."""
+    if HAS_MSGSPEC:
+        try:
+            return msgspec.json.encode(value)
+        except UnicodeEncodeError:  # half a character, which only an escape can spell
+            pass
+    return encode_text(value).encode()

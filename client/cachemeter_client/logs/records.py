@@ -1,16 +1,20 @@
 """The last step of every reader's records: the user's choices go in, and anything but counts and names goes out."""
 
+import math
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from cachemeter_client.counts import INNER_WORDS, WORDS
+from cachemeter_client.logs.names import MAX_NAME
 from cachemeter_client.logs.shape import Json
 
 # The only keys in `usage` and `diagnostics` whose text is kept.
 NAMES = frozenset((*WORDS, *INNER_WORDS, "reason", "adjustment"))
 BLOCKS = ("usage", "diagnostics")
-NUMBERS = (int, float, bool)
-LONGEST_NAME = 256
+# The server takes 20 tags, and the readers give up to 3.
+MOST_TAGS, LONGEST_TAG_KEY = 17, 64
 # These stand in for what is left out, so that the server still rejects a wrong value by its field's name.
 TEXT_LEFT_OUT = "(text)"
 LEFT_OUT: list[Any] = []
@@ -23,40 +27,51 @@ class Choices:
     tags: dict[str, str] = field(default_factory=dict)
 
 
-def finished(read: Json, coding_agent: str, choices: Choices) -> Json:
-    record = {"coding_agent": coding_agent}
-    record.update(only_fields(read))
-    return with_choices(record, choices)
+def checked_choices(app: str | None, user: str | None, tag_options: Iterable[str]) -> Choices:
+    """From a command line. Raises ValueError, since the server would reject every record."""
+    tags = {}
+    for option in tag_options:
+        key, _, value = (part.strip() for part in option.partition("="))
+        if not value or not 0 < len(key) <= LONGEST_TAG_KEY or not key.isprintable():
+            raise ValueError(f"--tag must be KEY=VALUE, with a key of 1 to {LONGEST_TAG_KEY} characters")
+        tags[key] = value
+    if len(tags) > MOST_TAGS:
+        raise ValueError(f"--tag can be given at most {MOST_TAGS} times")
+    for name, text in (("--app", app), ("--user", user), *(("A tag's value", value) for value in tags.values())):
+        if text and (len(text) > MAX_NAME or re.search("[\0\ud800-\udfff]", text)):
+            raise ValueError(f"{name} must be text of at most {MAX_NAME} characters")
+    return Choices(app or None, user or None, tags)
 
 
-def only_fields(read: Json) -> Json:
-    record = {}
+def only_fields(read: Json, coding_agent: str) -> Json:
+    record: Json = {"coding_agent": coding_agent}
     for key, value in read.items():
         if value is None:
             continue
-        if type(value) is str and key not in BLOCKS:
-            record[key] = value if len(value) <= LONGEST_NAME else LEFT_OUT
-        elif key in BLOCKS:
+        if key in BLOCKS:
             record[key] = only_counts(value)
-        elif key == "tags" or type(value) in NUMBERS:
-            record[key] = value
+        elif type(value) is str:
+            record[key] = value if len(value) <= MAX_NAME else LEFT_OUT
         else:
-            record[key] = LEFT_OUT
+            record[key] = value if key == "tags" or is_number(value) else LEFT_OUT
     return record
 
 
 def only_counts(block: Any, depth: int = 5) -> Any:
-    if type(block) is list and depth:
-        return [only_counts(item, depth - 1) for item in block]
     if type(block) is not dict or not depth:
-        return TEXT_LEFT_OUT
-    kept = dict(block)
+        if type(block) is list and depth:
+            return [only_counts(item, depth - 1) for item in block]
+        return block if block is None or is_number(block) else TEXT_LEFT_OUT
+    kept = block.copy()
     for key, value in block.items():
-        if type(value) in NUMBERS or value is None:
+        if type(value) is int or (key in NAMES and type(value) is str and len(value) <= MAX_NAME):
             continue
-        if type(value) is not str or key not in NAMES or len(value) > LONGEST_NAME:
-            kept[key] = only_counts(value, depth - 1)
+        kept[key] = only_counts(value, depth - 1)
     return kept
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int) or (type(value) is float and math.isfinite(value))
 
 
 def with_choices(record: Json, choices: Choices) -> Json:

@@ -66,6 +66,8 @@ class Reader:
     lines: Form[Json, Lines] | None = None
     document: Form[Json, Json] | None = None
     database: Form[set[str], sqlite3.Connection] | None = None
+    # Whether `lines` can carry on in mid-file, from what it left in `log.memory`.
+    resumes: bool = False
 
 
 def folder_from(variable: str, default: str) -> Path:

@@ -6,7 +6,7 @@ const MOST_ERRORS = 20;
 
 function send(file, inFolder, onProgress) {
   const query = new URLSearchParams({ name: file.webkitRelativePath || file.name });
-  for (const name of ["app", "date_order", "local"]) query.set(name, form.elements[name].value);
+  for (const name of ["app", "user", "date_order", "local"]) query.set(name, form.elements[name].value);
   if (inFolder) query.set("in_folder", "1");
   return new Promise((resolve) => {
     const request = new XMLHttpRequest();
@@ -38,6 +38,14 @@ function report(prefix, score) {
   }
 }
 
+// One line for each reason, with the first file that gave it.
+function reportSkipped(skipped) {
+  for (const [reason, { first, files }] of skipped) {
+    const others = files > 1 ? ` and ${(files - 1).toLocaleString("en")} more` : "";
+    document.getElementById("skipped").appendChild(document.createElement("li")).textContent = `${first}${others}: ${reason}`;
+  }
+}
+
 // Leaving the page would abandon the upload. The browser asks in its own words.
 function askBeforeLeaving(event) {
   event.preventDefault();
@@ -53,6 +61,7 @@ function setRunning(isRunning) {
 async function sendAll(files, inFolder) {
   const errors = document.getElementById("errors");
   const score = { accepted: 0, duplicates: 0, rejected: 0, other_files: 0, unfinished: 0, understated: 0, kept_app: 0 };
+  const skipped = new Map();
   let sent = 0;
   bar.max = files.reduce((total, file) => total + file.size, 1);
   for (const [index, file] of files.entries()) {
@@ -60,11 +69,16 @@ async function sendAll(files, inFolder) {
     const answer = await send(file, inFolder.includes(file), (loaded) => (bar.value = sent + loaded));
     sent += file.size;
     for (const name in score) score[name] += answer[name] ?? 0;
+    for (const [reason, { first }] of Object.entries(answer.skipped ?? {})) {
+      if (!skipped.has(reason) && skipped.size < MOST_ERRORS) skipped.set(reason, { first, files: 0 });
+      if (skipped.has(reason)) skipped.get(reason).files += 1;
+    }
     for (const error of answer.errors.slice(0, MOST_ERRORS - errors.children.length)) {
       errors.appendChild(document.createElement("li")).textContent = error;
     }
   }
   bar.value = bar.max;
+  reportSkipped(skipped);
   report("Done", score);
 }
 
@@ -73,7 +87,7 @@ form.addEventListener("submit", async (event) => {
   const suffixes = form.dataset.suffixes.split(",");
   const found = [...form.elements.folder.files].filter((file) => suffixes.some((end) => file.name.toLowerCase().endsWith(end)));
   const files = [...form.elements.files.files, ...found];
-  for (const id of ["errors", "kept"]) document.getElementById(id).replaceChildren();
+  for (const id of ["errors", "kept", "skipped"]) document.getElementById(id).replaceChildren();
   document.getElementById("result").hidden = false;
   if (!files.length) {
     document.getElementById("score").textContent = "Choose files, or a folder that has some.";

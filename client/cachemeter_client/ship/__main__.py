@@ -1,0 +1,3 @@
+from cachemeter_client.ship.command import main
+
+raise SystemExit(main())
