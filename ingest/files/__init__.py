@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import zstandard
 
-from cachemeter_client.logs import choosing, databases
+from cachemeter_client.logs import choosing, databases, hermes
 from cachemeter_client.logs.lines import numbered_lines
 from cachemeter_client.logs.shape import Problem
 from ingest.files import agents, json_records, table
@@ -82,6 +82,7 @@ def read_stream(stream: io.BufferedReader, path: Path | None, options: Options) 
     elif any(line.startswith(b'{"') for line in head.splitlines()[:3]) or head.startswith(b"{"):
         yield from read_lines(stream, path, options)
     else:
+        hermes.refuse_if_log(head)
         yield from table.read(io.TextIOWrapper(stream, encoding="utf-8", newline=""), options)
 
 

@@ -3,7 +3,7 @@
 Each agent has one module, which needs only the standard library of Python 3.10, and is listed in `READERS`:
 
     READER = Reader(
-        name="gemini-cli",                   # becomes each record's `coding_agent`
+        name="gemini_cli",                   # becomes each record's `coding_agent`
         title="Gemini CLI",
         places=places,                       # () -> [Place(folder, "*/chats/**/*.json*"), ...]
         lines=Form(claims, read),            # any of these three
@@ -26,9 +26,13 @@ The shipper reads a changed file from its start, and leaves out the records that
 line logs can do better: it sets `resumes`, and leaves plain JSON in `log.memory`, which comes back with the new lines.
 """
 
-from cachemeter_client.logs import claude_code, codex
+from cachemeter_client.logs import claude_code, codex, copilot, gemini_cli, hermes, opencode
 
 READERS = (
     claude_code.READER,
     codex.READER,
+    gemini_cli.READER,
+    opencode.READER,
+    copilot.READER,
+    hermes.READER,
 )
