@@ -1,5 +1,6 @@
 """Opens an agent's SQLite database so that it cannot be changed."""
 
+import os
 import sqlite3
 from pathlib import Path
 
@@ -8,6 +9,8 @@ MAGIC = b"SQLite format 3\0"
 VERSIONS = slice(18, 20)
 WAL_MODE, PLAIN_MODE = b"\2\2", b"\1\1"
 BUSY_SECONDS = 5
+WAL_HEADER_BYTES = 32
+LOCKLESS_VFS = "win32-none" if os.name == "nt" else "unix-none"
 
 
 def wal_of(path: Path) -> Path:
@@ -19,10 +22,23 @@ def open_read_only(path: Path) -> sqlite3.Connection:
     path = path.resolve()
     with path.open("rb") as file:
         is_wal_mode = file.read(VERSIONS.stop)[VERSIONS] == WAL_MODE
-    address = f"{path.as_uri()}?mode=ro"
-    if is_wal_mode and not wal_of(path).exists():
-        address += "&immutable=1"  # nobody has it open, and SQLite would leave two files beside it
-    return sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS)
+    # By default even a reader creates or rewrites the write-ahead log's index, the "-shm" file.
+    wal = wal_of(path)
+    if not is_wal_mode:
+        return connect(path)
+    if wal.exists() and path.with_name(path.name + "-shm").exists():
+        return connect(path, "readonly_shm=1")
+    # Nobody has it open, so no locks are needed.
+    if not wal.exists() or wal.stat().st_size <= WAL_HEADER_BYTES:
+        return connect(path, "immutable=1")
+    database = connect(path, f"vfs={LOCKLESS_VFS}")
+    database.execute("PRAGMA locking_mode = EXCLUSIVE")  # keeps the index in memory
+    return database
+
+
+def connect(path: Path, *options: str) -> sqlite3.Connection:
+    query = "&".join(("mode=ro", *options))
+    return sqlite3.connect(f"{path.as_uri()}?{query}", uri=True, timeout=BUSY_SECONDS)
 
 
 def tables_in(database: sqlite3.Connection) -> set[str]:
