@@ -7,17 +7,19 @@ from pathlib import Path
 
 import click
 
-PARTS = ("idle", "first-minute", "history", "ingest", "twins", "live")
+PARTS = ("idle", "first-minute", "history", "ingest", "twins", "live", "shipping")
 ON_REQUEST = ("busy-month",)
 
 
 @click.command()
 @click.option("--small", default=1_000_000, show_default=True, help="Calls in a year.")
 @click.option("--large", type=int, help="Then measure a second year, of this many calls.")
-@click.option("--logs", type=click.Path(exists=True, path_type=Path), help="Claude Code logs, to time importing them.")
+@click.option("--logs", type=click.Path(exists=True, path_type=Path), help="Claude Code logs, to time reading them.")
 @click.option("--only", type=click.Choice(PARTS + ON_REQUEST), multiple=True, help="Run only these parts.")
 def main(small: int, large: int | None, logs: Path | None, only: tuple[str, ...]) -> None:
     """This needs about 2 GB of disk for each million calls."""
+    if "shipping" in only and not logs:
+        raise click.UsageError("The part `shipping` needs --logs.")
     with tempfile.TemporaryDirectory(prefix="cachemeter-bench-", dir="/tmp") as folder:
         Path(folder).chmod(0o755)
         for name in [name for name in os.environ if name.startswith(("CACHEMETER_", "DATABASE_URL", "REDIS_URL"))]:

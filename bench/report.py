@@ -6,7 +6,7 @@ from statistics import median
 
 from django.db import connection
 
-from bench import grouping, history, idle, ingest, rig, traffic
+from bench import grouping, history, idle, ingest, rig, shipping, traffic
 from ingest.models import StoredCall
 from projects.models import ApiKey, Project
 
@@ -50,6 +50,11 @@ def run(folder: Path, sizes: list[int], logs: Path | None, parts: tuple[str, ...
             for late, name in ((False, "in time order"), (True, "up to 14 s late")):
                 seconds = ingest.visible_after(server.port, Project.named(name), late)
                 row(f"POST to visible at 1,000 calls/s, {name}, p95", seconds, "s")
+    if "shipping" in parts and logs:
+        reading = shipping.reading_seconds(folder / "shipping", logs)
+        peer = reading.pop("kvleak")
+        for name, seconds in reading.items():
+            row(f"The shipper's reading of the logs, {name}, against `kvleak audit`", seconds * 1000, "ms", peer * 1000)
 
 
 def taking_calls_in(logs: Path | None) -> None:

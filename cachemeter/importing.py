@@ -14,10 +14,12 @@ from zoneinfo import ZoneInfo, available_timezones
 import click
 from tqdm import tqdm
 
+from cachemeter_client.logs.lines import encoded
 from cachemeter_client.logs.records import checked_choices
 from cachemeter_client.logs.score import Score
 from cachemeter_client.ship.finding import stamp_of
-from cachemeter_client.ship.server import NotSent, Server, ServerAway
+from cachemeter_client.ship.receipts import NotSent, ServerAway
+from cachemeter_client.ship.server import Server
 from ingest.call import Call, Stored
 from ingest.files import is_candidate
 from ingest.files.reading import Options
@@ -55,7 +57,7 @@ def remote(url: str, key: str) -> Sink:
         raise click.UsageError(str(error)) from error
 
     def send(calls: list[Call]) -> Stored:
-        receipt = server.send([write_record(call) for call in calls])
+        receipt = server.send([encoded(write_record(call)) for call in calls])
         return Stored(receipt.accepted, receipt.duplicates, receipt.rejected, receipt.kept_app)
 
     return send

@@ -3,6 +3,7 @@ subagent's progress line."""
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,13 +19,16 @@ OWN_TYPES = ("summary", "file-history-snapshot", "queue-operation")
 COMMON_TYPES = ("assistant", "user", "progress")
 COMPACTIONS = ("compact_boundary", "microcompact_boundary")
 PROMPT_KEYS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+COUNT_KEYS = (*PROMPT_KEYS, "output_tokens")
 # A line older than this did not start the request that follows it.
 LONGEST_WAIT = timedelta(minutes=30)
 EPOCH, NEVER = (datetime(year, 1, 1, tzinfo=timezone.utc) for year in (1970, 9999))
 # Text averages four. A line without text is judged by its count: placeholders in real logs stay under 30.
 MOST_CHARACTERS_PER_TOKEN, LARGEST_PLACEHOLDER = 8, 30
 # How many of the latest lines and replies are kept while a file is read, and between runs.
-MOST_KEPT, LINKS_REMEMBERED, REPLIES_REMEMBERED = 5000, 100, 10
+MOST_KEPT, LINKS_REMEMBERED, REPLIES_REMEMBERED = 5000, 40, 4
+NUMBERS = (int, float)
+READS_Z = sys.version_info >= (3, 11)
 NO_LINK = (None, None)
 
 
@@ -168,7 +172,7 @@ def moment_of(timestamp: Any) -> datetime:
     try:
         if type(timestamp) is not str:
             return EPOCH + timedelta(seconds=timestamp / 1000 if timestamp >= 1e11 else timestamp)
-        moment = datetime.fromisoformat(timestamp.replace("Z", "+00:00"))  # Python 3.10 knows no Z
+        moment = datetime.fromisoformat(timestamp if READS_Z else timestamp.replace("Z", "+00:00"))
     except (TypeError, ValueError, OverflowError):
         return NEVER
     return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
@@ -221,13 +225,14 @@ class Session:
         message = entry.get("message")
         if type(message) is not dict or message.get("usage") is None or message.get("model") == "<synthetic>":
             return
-        check_counts(message["usage"])
-        if b'"subagent_type"' in text:
+        if text.find(b'"subagent_type"') >= 0:
             for block in content_of(message):
                 self.agent_types[dig(block, "id")] = dig(block, "input", "subagent_type")
 
         key = message.get("id") or entry.get("requestId") or entry.get("uuid") or number
         reply = self.replies.get(key) or Reply({"id": message.get("id")})
+        if message["usage"] != reply.record.get("usage"):
+            check_counts(message["usage"])
         timestamp = entry.get("timestamp") or line.get("timestamp")
         start, triggered = moment_of(timestamp), moment_of(trigger)
         # A line is logged as the answer arrives. The line before it is nearer the request's start.
@@ -260,9 +265,10 @@ class Session:
         return agent, trigger
 
     def label(self, record: Json, line: Json, agent: str | None) -> None:
-        record["app"], record["agent"], record["release"] = self.app, agent, line.get("version")
-        # A fork's copies of earlier calls belong to the session that made them.
-        record["conversation"] = dig(line.get("forkedFrom"), "sessionId") or line.get("sessionId")
+        record["app"], record["agent"], record["release"] = self.app or "claude-code", agent, line.get("version")
+        record["conversation"] = line.get("sessionId")
+        if "forkedFrom" in line:  # a fork's copies of earlier calls belong to the session that made them
+            record["conversation"] = dig(line, "forkedFrom", "sessionId") or line.get("sessionId")
         record["tags"] = names.tags(self.repository, line.get("gitBranch"), agent and self.type_of(agent, line))
 
     def forget_old_lines(self) -> Iterator[Found]:
@@ -296,9 +302,9 @@ def check_counts(usage: Any) -> None:
     """A line's counts are compared with those of the call's other lines, before the server sees any."""
     if not isinstance(usage, dict):
         raise Problem("usage must be an object")
-    for key in ("output_tokens", *PROMPT_KEYS):
+    for key in COUNT_KEYS:
         count = usage.get(key)
-        if count is not None and (type(count) not in (int, float) or count < 0):
+        if count is not None and (type(count) not in NUMBERS or count < 0):
             raise Problem(f"usage.{key} must be a whole number ≥ 0")
 
 
@@ -318,4 +324,4 @@ def read(lines: Lines, log: Log) -> Iterator[Found]:
     yield from session.found(list(session.replies))
 
 
-READER = Reader("claude-code", "Claude Code", places, lines=Form(claims, read), resumes=True)
+READER = Reader("claude_code", "Claude Code", places, lines=Form(claims, read), resumes=True)

@@ -15,6 +15,8 @@ except ImportError:
 
 MAX_LINE = 64 * 1024 * 1024
 LINE_ENDS = (b"\n", b"\r")
+# As a number, it is found several times as fast.
+RETURN = ord("\r")
 SPACE = " \t\r\n"
 decode_start = json.JSONDecoder().raw_decode
 encode_text = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -31,7 +33,7 @@ def numbered_lines(stream: IO[bytes], number: int = 0) -> Iterator[tuple[int, by
     while chunk := stream.readline(MAX_LINE):
         if len(chunk) == MAX_LINE:
             raise Problem(f"line {number + 1:,} is over {MAX_LINE >> 20} MB long")
-        for line in chunk.splitlines(keepends=True) if b"\r" in chunk else (chunk,):
+        for line in chunk.splitlines(keepends=True) if RETURN in chunk else (chunk,):
             number += 1
             if not line.isspace():
                 yield number, line

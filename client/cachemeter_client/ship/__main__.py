@@ -1,3 +1,4 @@
 from cachemeter_client.ship.command import main
 
-raise SystemExit(main())
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -10,13 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
-from cachemeter_client.logs.lines import encoded
 from cachemeter_client.logs.score import counted
-from cachemeter_client.logs.shape import Json
 from cachemeter_client.ship.bookmarks import Bookmarks, file_for
 from cachemeter_client.ship.finding import agents_places, files_under
 from cachemeter_client.ship.options import Options, parse_options
-from cachemeter_client.ship.server import NotSent, Receipt, Server, ServerAway, WrongKey
+from cachemeter_client.ship.receipts import NotSent, Receipt, ServerAway, WrongKey
 from cachemeter_client.ship.shipment import Shipment
 
 DONE, INCOMPLETE, WRONG_SETTING, SERVER_AWAY, INTERRUPTED = 0, 1, 2, 3, 130
@@ -24,7 +22,7 @@ WATCH_SECONDS, LONGEST_PAUSE = 2, 60
 # A large database is read whole when it changes. Resting this many times as long keeps a laptop cool.
 REST_RATIO = 10
 
-Send = Callable[[list[Json]], Receipt]
+Send = Callable[[list[bytes]], Receipt]
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -46,6 +44,8 @@ def ship(options: Options) -> int:
     send: Send = show
     if not options.url or not options.key:
         return ship_with(options, send, Bookmarks.blank())
+    from cachemeter_client.ship.server import Server  # urllib and ssl are slow to load
+
     server = Server(options.url, options.key)
     file = file_for(server.url, server.key)
     try:
@@ -104,10 +104,10 @@ def watch(options: Options, send: Send, bookmarks: Bookmarks) -> None:
         time.sleep(pause)
 
 
-def show(records: list[Json]) -> Receipt:
+def show(records: list[bytes]) -> Receipt:
     """Stands in for the server in a dry run."""
     try:
-        sys.stdout.buffer.write(b"\n".join(map(encoded, records)) + b"\n" if records else b"")
+        sys.stdout.buffer.write(b"\n".join([*records, b""]))
         sys.stdout.flush()
     except BrokenPipeError:  # as with `| head`. Python would flush again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,49 +8,15 @@ import time
 import urllib.error
 import urllib.parse
 import urllib.request
-from dataclasses import dataclass, field
 from typing import Any
 
-from cachemeter_client.logs.lines import encoded
-from cachemeter_client.logs.shape import Json
 from cachemeter_client.sender import LONGEST_WAIT, TOO_LARGE, TRY_AGAIN
+from cachemeter_client.ship.receipts import Receipt, ServerAway, WrongAddress, WrongKey
 
 ROUTE = "/api/v1/usage"
 # Seconds before each further attempt.
 PAUSES = (1, 2, 3)
 TIMEOUT = 120
-
-
-class NotSent(Exception):
-    """The message says what is wrong."""
-
-
-class ServerAway(NotSent):
-    pass
-
-
-class WrongAddress(NotSent):
-    pass
-
-
-class WrongKey(NotSent):
-    pass
-
-
-@dataclass
-class Receipt:
-    accepted: int = 0
-    duplicates: int = 0
-    kept_app: int = 0
-    # Reasons, by index in the batch.
-    rejected: dict[int, str] = field(default_factory=dict)
-
-    def add(self, later: "Receipt", first_index: int) -> None:
-        self.accepted += later.accepted
-        self.duplicates += later.duplicates
-        self.kept_app += later.kept_app
-        for index, reason in later.rejected.items():
-            self.rejected[first_index + index] = reason
 
 
 class NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -67,9 +33,9 @@ class Server:
         if not self.key or not self.key.isascii() or not self.key.isprintable():
             raise WrongKey("The key is not an API key. Create one on the project's Set-up page.")
 
-    def send(self, records: list[Json]) -> Receipt:
-        """Raises NotSent. An empty batch tests the address and the key."""
-        status, body = self.post_patiently(gzip.compress(encoded(records), compresslevel=3))
+    def send(self, records: list[bytes]) -> Receipt:
+        """Takes records as JSON. Raises NotSent. An empty batch tests the address and the key."""
+        status, body = self.post_patiently(gzip.compress(b"[%b]" % b",".join(records), compresslevel=3))
         if status == TOO_LARGE and len(records) > 1:
             half = len(records) // 2
             receipt = self.send(records[:half])

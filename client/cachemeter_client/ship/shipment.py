@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cachemeter_client.logs.records import Choices, with_choices
+from cachemeter_client.logs.records import Choices
 from cachemeter_client.logs.score import Score
-from cachemeter_client.logs.shape import Json, NoCalls, Problem, Refused
+from cachemeter_client.logs.shape import NoCalls, Refused
 from cachemeter_client.ship.bookmarks import Bookmark, Bookmarks, key_of
 from cachemeter_client.ship.finding import files_under, stamp_of
+from cachemeter_client.ship.parcels import Parcel, parcels_of
 from cachemeter_client.ship.reading import Reading
-from cachemeter_client.ship.server import Receipt
+from cachemeter_client.ship.receipts import Receipt
 
 BATCH = 1000
 
@@ -18,7 +19,7 @@ BATCH = 1000
 @dataclass
 class Shipment:
     paths: list[Path]
-    send: Callable[[list[Json]], Receipt]
+    send: Callable[[list[bytes]], Receipt]
     bookmarks: Bookmarks
     choices: Choices
     # The stamps of files that gave nothing. They get no bookmark, since a later release may read them.
@@ -26,49 +27,54 @@ class Shipment:
     score: Score = field(default_factory=Score)
     unchanged: int = 0
     # The next batch, where each of its records came from, and the bookmarks that wait for its receipt.
-    batch: list[Json] = field(default_factory=list)
-    origins: list[tuple[Reading, int]] = field(default_factory=list)
+    batch: list[bytes] = field(default_factory=list)
+    origins: list[tuple[Parcel, int]] = field(default_factory=list)
     waiting: dict[Path, Bookmark] = field(default_factory=dict)
 
     def run(self) -> None:
         """Raises NotSent."""
+        for parcel in parcels_of(self.changed_files(), self.choices):
+            self.add(parcel)
+        self.flush()
+
+    def changed_files(self) -> list[Reading]:
         stamps = self.bookmarks.stamps()
+        changed = []
         for path in files_under(self.paths):
             stamp = stamp_of(path)  # before reading, so that what is written meanwhile counts as a change
             if stamp == stamps.get(key_of(path)):
                 self.unchanged += 1
             elif stamp != self.given_up.get(path):
-                self.add(Reading(path, stamp, self.bookmarks.of(path)))
-        self.flush()
+                changed.append(Reading(path, stamp, self.bookmarks.of(path)))
+        return changed
 
-    def add(self, reading: Reading) -> None:
-        path = reading.path
-        try:
-            self.add_records(reading)
-            self.score.files += 1
-        except (Problem, OSError) as problem:
-            self.given_up[path] = reading.bookmark.stamp
-            if isinstance(problem, NoCalls) or (isinstance(problem, Refused) and path not in self.paths):
-                self.score.skip(str(path), str(problem))
-            else:
-                self.score.reject(f"{path}: {getattr(problem, 'strerror', None) or problem}")
-            return
-        self.score.unfinished += reading.has_half_line
-        self.waiting[path] = reading.bookmark
-
-    def add_records(self, reading: Reading) -> None:
-        for place, result in reading.new_records():
-            if isinstance(result, Problem):
-                self.reject(reading, place, str(result))
-                continue
-            self.score.understated += "unfinished" in result
-            self.batch.append(with_choices(result, self.choices))
-            self.origins.append((reading, place))
+    def add(self, parcel: Parcel) -> None:
+        for place, reason in parcel.problems:
+            self.reject(parcel, place, reason)
+        for place, record in parcel.records:
+            self.batch.append(record)
+            self.origins.append((parcel, place))
             if len(self.batch) == BATCH:
                 self.flush()
+        self.score.understated += parcel.understated
+        self.score.unfinished += parcel.has_half_line
+        if parcel.failure:
+            self.give_up(parcel)
+        else:
+            self.score.files += 1
+            self.waiting[parcel.path] = parcel.bookmark
 
-    def reject(self, reading: Reading, place: int, reason: str) -> None:
-        self.score.reject(f"{reading.path}, {reading.unit} {place}: {reason}")
+    def give_up(self, parcel: Parcel) -> None:
+        """A file of another kind is an error only if the user named it."""
+        path, failure = parcel.path, parcel.failure
+        self.given_up[path] = parcel.bookmark.stamp
+        if isinstance(failure, NoCalls) or (isinstance(failure, Refused) and path not in self.paths):
+            self.score.skip(str(path), str(failure))
+        else:
+            self.score.reject(f"{path}: {failure}")
+
+    def reject(self, parcel: Parcel, place: int, reason: str) -> None:
+        self.score.reject(f"{parcel.path}, {parcel.unit} {place}: {reason}")
 
     def flush(self) -> None:
         if self.batch:
