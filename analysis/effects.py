@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable
 from decimal import Context, Decimal, localcontext
 from functools import partial
-from statistics import median
 from typing import NamedTuple
 
 from analysis.steps import Steps, steps_between
-from analysis.usage import ModelName, Usage, ratio
+from analysis.usage import ModelName, Usage, kept_between, ratio
 from pricing.cost import ZERO
 from pricing.listing import Listing
 
@@ -101,9 +100,9 @@ def volume_effect(before: ByModel, after: ByModel) -> Decimal:
         {name: usage for name, usage in models.items() if name not in unpriced} for models in (before, after)
     )
     more_priced = calls_in(later) - calls_in(earlier)
-    more_calls = median([0, more_priced, calls_in(after) - calls_in(before)])
+    more_calls = kept_between(Decimal(more_priced), ZERO, Decimal(calls_in(after) - calls_in(before)))
     typical = earlier or later
-    return ratio(cost_of(typical) * int(more_calls), calls_in(typical))
+    return ratio(cost_of(typical) * more_calls, calls_in(typical))
 
 
 def predecessors(before: ByModel, after: ByModel) -> dict[ModelName, ModelName]:

@@ -2,10 +2,9 @@
 
 from decimal import Decimal
 from math import sqrt
-from statistics import median
 from typing import NamedTuple
 
-from analysis.usage import Usage, prompt_usd, ratio, share_paid
+from analysis.usage import Usage, kept_between, more_than_usual, prompt_usd, ratio, share_paid
 from pricing.cost import ZERO
 
 PROMPT_KINDS = ("fresh", "read", "write")
@@ -39,7 +38,7 @@ def steps_between(before: Usage, after: Usage) -> Steps:
     # Added tokens may all be read, or all be written. Caching gets what no such growth explains.
     added_tokens = (after.mean_prompt - before.mean_prompt) * later.calls
     growths = [added_tokens * rate for rate in rates.values()] or [ZERO]
-    prompt_size = median([min(growths), other_prompts - misses, max(growths)])
+    prompt_size = kept_between(other_prompts - misses, min(growths), max(growths))
 
     more_output = (ratio(later.output, later.calls) - ratio(earlier.output, earlier.calls)) * later.calls
     return Steps(
@@ -73,9 +72,12 @@ def earlier_rate(kind: str, before: Usage, after: Usage) -> Decimal:
 
 def cost_of_more_misses(before: Usage, after: Usage) -> Decimal:
     """Zero unless the share of calls that are not hits moved by more than chance."""
-    expected = ratio(before.others.calls, before.total.calls) * after.total.calls
-    more = after.others.calls - expected
-    if abs(more) <= 1 + sqrt(min(after.others.calls, float(expected))):
+    more_others = more_than_usual(before.others.calls, after.others.calls, before.total, after.total)
+    fewer_hits = -more_than_usual(before.hits.calls, after.hits.calls, before.total, after.total)
+    # A call that only crossed the model's minimum joins or leaves the others, and was a hit in neither period.
+    more = kept_between(more_others, ZERO, fewer_hits)
+    usual = max(after.others.calls - more_others, ZERO)
+    if abs(more) <= 1 + sqrt(min(after.others.calls, float(usual))):
         return ZERO
     worse, better = (after, before) if more > 0 else (before, after)
     if not better.hits.calls:

@@ -22,6 +22,16 @@ def ratio(part: Decimal | int, whole: Decimal | int) -> Decimal:
     return Decimal(part) / whole if whole else ZERO
 
 
+def kept_between(value: Decimal, one_end: Decimal, other_end: Decimal) -> Decimal:
+    low, high = sorted((one_end, other_end))
+    return min(max(value, low), high)
+
+
+def more_than_usual(earlier: int, later: int, before: Totals, after: Totals) -> Decimal:
+    """How far a count of some calls rose, beyond its share of the change in all calls."""
+    return later - earlier * ratio(after.calls, before.calls)
+
+
 def prompt_usd(totals: Totals) -> Decimal:
     return totals.fresh_usd + totals.read_usd + totals.write_usd
 

@@ -5,14 +5,13 @@ from typing import Any
 from urllib.parse import urlencode
 
 from dashboard import parameters
-from dashboard.parameters import WITHOUT
+from dashboard.parameters import COMPARISON_NAMES, WITHOUT
 from stats.dimensions import TAG
 
 # The values of each parameter. None of the lists is empty.
 Address = dict[str, list[str]]
 
 RANGE_NAMES = ("range", "from", "to", "through")
-COMPARISON_NAMES = ("previous_from", "previous_to")
 # The released way to give one tag. The tag picker sends it too.
 TAG_PAIR = ("tag", "tag_value")
 PAGING_NAMES = ("page", "cursor")

@@ -11,7 +11,6 @@ from stats.selection import Selection
 
 USUAL_LIMIT = 100
 MOST_ROWS = 10_000
-MOST_SKIPPED = 10**9
 
 
 def document(selection: Selection, query: parameters.Query) -> dict[str, Any]:
@@ -20,7 +19,7 @@ def document(selection: Selection, query: parameters.Query) -> dict[str, Any]:
     if sort not in SORTS:
         raise Refusal(400, f"sort must be one of {', '.join(SORTS)}, not {sort!r}")
     limit = parameters.whole_number(query, "limit", USUAL_LIMIT, 1, MOST_ROWS)
-    offset = parameters.whole_number(query, "cursor", 0, 0, MOST_SKIPPED)
+    offset = parameters.whole_number(query, "cursor", 0, 0, parameters.MOST_SKIPPED)
     rows, total = conversations.listed(selection, sort, limit, offset)
     return {
         "count": total,

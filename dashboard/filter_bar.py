@@ -10,14 +10,13 @@ from django.http import HttpRequest
 from analysis import periods
 from analysis.outcomes.kinds import ANY_MISS, UNREAD
 from dashboard import addresses, parameters, spans
-from dashboard.addresses import COMPARISON_NAMES, PAGING_NAMES, Address
+from dashboard.addresses import PAGING_NAMES, Address
 from dashboard.glossary import GLOSSARY
+from dashboard.parameters import COMPARISON_NAMES, LIST_FILTERS
 from dashboard.scope import PRESETS, Scope
 from stats.dimensions import TAG
 
 PICKERS = ("app", "model", "user", "release")
-# Filters that only some pages apply, and those pages.
-LIST_FILTERS = ("outcome", "prompt_size", "conversation")
 PAGES_WITH_LIST_FILTERS = ("calls", "explore")
 OUTCOME_LABELS = {
     ANY_MISS: "Any miss",
@@ -106,7 +105,7 @@ class FilterBar:
                 rest = addresses.as_suffix(addresses.without_value(self.address, name, value))
                 chips.append(Chip(*in_words(name, value), self.request.path + rest))
         if compared := self.scope.compared:
-            words = spans.in_words(*compared, self.scope.selection.zone)
+            words = spans.in_words(compared.start, compared.end, self.scope.selection.zone)
             chips.append(Chip("compared with calls", words, self.url(dict.fromkeys(COMPARISON_NAMES))))
         return chips
 

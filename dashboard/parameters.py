@@ -23,6 +23,9 @@ FILTERS = ("app", "model", "release", "provider", "user", "agent", "coding_agent
 WITHOUT = "without"
 # Lists of calls and Explore take these too.
 CHOICE_FILTERS = {"outcome": OUTCOME_FILTERS, "prompt_size": prompt_sizes.NAMES}
+COMPARISON_NAMES = ("previous_from", "previous_to")
+# The largest offset into a list.
+MOST_SKIPPED = 10**9
 LIST_FILTERS = (*CHOICE_FILTERS, "conversation")
 
 
@@ -136,3 +139,15 @@ def selection(project: Project, query: Query) -> Selection:
     if start and end and start > end:
         raise Refusal(400, "from must not be after to")
     return Selection(project, zone, start, end, filters(query))
+
+
+def compared(chosen: Selection, query: Query) -> Selection | None:
+    """The same calls in the period that the query asks to compare with, if it does."""
+    start, end = (moment(query, name, chosen.zone) for name in COMPARISON_NAMES)
+    if start is None and end is None:
+        return None
+    if start is None or end is None:
+        raise Refusal(400, "previous_from and previous_to go together")
+    if start > end:
+        raise Refusal(400, "previous_from must not be after previous_to")
+    return chosen.between(start, end)

@@ -12,7 +12,7 @@ from django.utils import timezone
 from analysis import periods
 from analysis.periods import BUCKET, Interval, bucket_of
 from dashboard import addresses, parameters, spans
-from dashboard.addresses import COMPARISON_NAMES, Address
+from dashboard.addresses import Address
 from projects.access import Refusal
 from projects.models import Project
 from stats import summaries
@@ -67,12 +67,8 @@ class Scope:
         return {name: values[-1] for name, values in self.address.items()}
 
     @property
-    def compared(self) -> tuple[datetime | None, datetime | None] | None:
-        """The period that the address asks to compare with, if it does."""
-        start, end = (parameters.moment(self.query, name, self.selection.zone) for name in COMPARISON_NAMES)
-        if start and end and start > end:
-            raise Refusal(400, "previous_from must not be after previous_to")
-        return (start, end) if start or end else None
+    def compared(self) -> Selection | None:
+        return parameters.compared(self.selection, self.query)
 
     @cached_property
     def span(self) -> tuple[datetime, datetime]:
@@ -97,8 +93,8 @@ class Scope:
     @property
     def previous(self) -> Selection | None:
         """The period asked for, or else the one before, cut to the length that this one has run so far."""
-        if self.compared and all(self.compared):
-            return self.selection.between(*self.compared)
+        if self.compared:
+            return self.compared
         start, zone = self.selection.start, self.selection.zone
         if start is None or self.extent is None or start <= self.extent[0]:
             return None

@@ -1,6 +1,6 @@
 """What the price book says of one model over a stretch of time, which tells a new price from a new mix of calls."""
 
-from datetime import datetime
+from datetime import UTC, datetime, time
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -36,7 +36,15 @@ def write_multiples(rates: Rates | None) -> list[Decimal]:
     return [round(rate / rates.input, RATIO_PLACES) for rate in rates.writes.values()]
 
 
+def first_days_between(model: Model, start: datetime, end: datetime) -> list[datetime]:
+    """Of the project's own rates and discounts, one of which may have begun and ended in that time."""
+    days = [entry.starts_on for entry in model.custom_rates] + [entry.starts_on for entry in model.discounts]
+    moments = [datetime.combine(day, time(), UTC) for day in days if day]
+    return [moment for moment in moments if start < moment < end]
+
+
 def listing(model: Model, moments: list[datetime]) -> Listing:
+    moments = [*moments, *first_days_between(model, min(moments), max(moments))]
     steps = model.entry.size_steps if model.entry else []
     short = [model.rates(moment, 0, None, None) for moment in moments]
     long = [model.rates(moment, max(steps, default=0) + 1, None, None) for moment in moments]

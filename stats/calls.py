@@ -11,7 +11,6 @@ from django.db.models.expressions import RawSQL
 
 from analysis.explained import Explained
 from analysis.outcomes.kinds import ANY_MISS, RECORD_FAULTS, Verdict
-from analysis.totals import COST_PARTS
 from ingest import sql, table
 from ingest.call import Call
 from ingest.models import StoredCall
@@ -24,6 +23,7 @@ from pricing.loading import price_book
 from projects.access import Refusal
 from projects.models import Project
 from stats import dimensions
+from stats.orders import DERIVED, added
 from stats.selection import Selection
 
 MICROSECOND = timedelta(microseconds=1)
@@ -31,7 +31,7 @@ MICROSECOND = timedelta(microseconds=1)
 KEY = ("started_at", "id")
 BAD_CURSOR = "cursor must be the `next` of an earlier answer"
 # The dollars that a list can be sorted by.
-AMOUNTS = {"cost": " + ".join(f"coalesce({part}, 0)" for part in COST_PARTS), "lost": "coalesce(lost_usd, 0)"}
+AMOUNTS = {"cost": DERIVED["cost_usd"], "lost": added("lost_usd")}
 
 VERDICTS = f"""
     SELECT wanted.pk, fact.* FROM json_to_recordset(%s) AS wanted (at timestamptz, pk bigint), LATERAL (

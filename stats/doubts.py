@@ -5,14 +5,14 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from analysis.doubts import ABOUT_IDS
-from analysis.totals import COST_PARTS
 from ingest import labels, sql
 from projects.models import Project
 from stats.calls import facts_in
+from stats.orders import DERIVED
 from stats.selection import Selection
 
 LATEST = 20_000
-COST = " + ".join(f"coalesce({part}, 0)" for part in COST_PARTS)
+COST = DERIVED["cost_usd"]
 
 BY_SOURCE = f"""
     SELECT doubt, source, app, provider, sum(calls)::int, sum(cost_usd), sum(billed_usd), max(last_at), max(example)

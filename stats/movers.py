@@ -8,9 +8,9 @@ from typing import Any
 
 from analysis.effects import ByModel, calls_in, cost_of, share_of
 from analysis.onsets import Point, onset
-from analysis.outcomes.kinds import LOST
+from analysis.outcomes.kinds import LOST, Outcome
 from analysis.totals import Summary, Totals
-from analysis.usage import ModelName, prompt_usd, ratio, share_paid
+from analysis.usage import ModelName, more_than_usual, prompt_usd, ratio, share_paid
 from stats.changes import Change
 from stats.query import Groups, Query
 from stats.summaries import ROW_MEASURES
@@ -93,10 +93,14 @@ def model_moved_to(before: ByModel, after: ByModel, mover: Mover) -> ModelName |
 def cause_behind(mover: Mover) -> str | None:
     if mover.effect != "caching":
         return None
-    scale = ratio(mover.after.total.calls, mover.before.total.calls)
+    before, after = mover.before, mover.after
+    more_hits = more_than_usual(before.of(Outcome.HIT).calls, after.of(Outcome.HIT).calls, before.total, after.total)
+    if round(more_hits) * mover.usd >= 0:  # the same misses only cost more or less, as under another TTL
+        return None
+    scale = ratio(after.total.calls, before.total.calls)
     shares = {}
     for cause in LOST:
-        shares[cause] = (mover.after.of(cause).lost_usd - mover.before.of(cause).lost_usd * scale) / mover.usd
+        shares[cause] = (after.of(cause).lost_usd - before.of(cause).lost_usd * scale) / mover.usd
     if sum(shares.values()) < Decimal("0.5"):
         return None
     return max(shares, key=lambda cause: shares[cause])

@@ -13,7 +13,6 @@ from projects.models import Project
 from stats.selection import Selection
 
 USUAL_ROWS, MOST_ROWS = 100, 1000
-MOST_SKIPPED = 10**9
 
 
 def history(project: Project) -> QuerySet[Alert]:
@@ -28,7 +27,7 @@ def alerts(selection: Selection, query: parameters.Query) -> dict[str, Any]:
         if name != "app":
             raise Refusal(400, f"alerts can be filtered by app, but not by {name}")
     limit = parameters.whole_number(query, "limit", USUAL_ROWS, 1, MOST_ROWS)
-    offset = parameters.whole_number(query, "offset", 0, 0, MOST_SKIPPED)
+    offset = parameters.whole_number(query, "offset", 0, 0, parameters.MOST_SKIPPED)
     found = history(selection.project)
     if apps := selection.filters.get("app"):
         found = found.filter(app__in=[watch.WHOLE_PROJECT, *apps])

@@ -45,6 +45,10 @@ def check(traffic: Traffic, threshold: Decimal) -> Trouble | None:
     usual = days[dearest].cost_usd
     if not usual or spent - usual < SMALLEST_JUMP_USD or spent <= usual * (1 + threshold / 100):
         return None
+    # 24 hours can hold two runs of a daily job, which no day of the calendar does.
+    recent = Query(traffic.between(end), ("day",), measures=COST_PARTS).run().values()
+    if all(totals.cost_usd <= usual * (1 + threshold / 200) for totals in recent):
+        return None
     if could_be_chance(traffic, days, threshold):
         return None
 

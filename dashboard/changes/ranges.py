@@ -6,24 +6,11 @@ from zoneinfo import ZoneInfo
 from analysis import periods
 from analysis.periods import BUCKET, bucket_of
 from dashboard import parameters, spans
-from dashboard.addresses import COMPARISON_NAMES
 from dashboard.scope import DAY, Scope
 from ingest.values import EPOCH
-from projects.access import Refusal
 from stats.selection import Selection
 
 WEEK = timedelta(days=7)
-
-
-def chosen_previous(selection: Selection, query: parameters.Query) -> Selection | None:
-    start, end = (parameters.moment(query, name, selection.zone) for name in COMPARISON_NAMES)
-    if start is None and end is None:
-        return None
-    if start is None or end is None:
-        raise Refusal(400, "previous_from and previous_to go together")
-    if start > end:
-        raise Refusal(400, "previous_from must not be after previous_to")
-    return selection.between(start, end)
 
 
 def earlier_by(moment: datetime, length: timedelta, zone: ZoneInfo) -> datetime:
@@ -42,13 +29,13 @@ def of_a_request(selection: Selection, query: parameters.Query, now: datetime) -
         earlier = earlier_by(start, end.astimezone(zone).date() - start.astimezone(zone).date(), zone)
     else:
         earlier = earlier_by(start, end - start, ZoneInfo("UTC"))
-    previous = chosen_previous(selection, query) or selection.between(earlier, start)
+    previous = parameters.compared(selection, query) or selection.between(earlier, start)
     return previous, selection.between(start, end)
 
 
 def of_a_page(scope: Scope) -> tuple[Selection, Selection] | None:
     """The page's range and the period before it. None if there is nothing before it."""
-    previous = chosen_previous(scope.selection, scope.query) or scope.previous
+    previous = scope.previous
     if previous is None:
         return None
     start = scope.selection.start or scope.span[0]

@@ -138,7 +138,10 @@ def of_caching(mover: Mover, change: Change) -> str:
     if was_cached != is_cached:
         return f"because {mover.app} {'began' if is_cached else 'stopped'} caching{when(mover, change, 'on', 'with')}"
     if mover.cause:
-        return f"from {'more' if mover.usd > 0 else 'fewer'} misses in {where} ({GLOSSARY[mover.cause].blame})"
+        misses = "more misses" if mover.usd > 0 else "fewer misses"
+        if (mover.after.misses - mover.before.misses) * mover.usd <= 0:
+            misses += " per call"
+        return f"from {misses} in {where} ({GLOSSARY[mover.cause].blame})"
     premium_then = ratio(before.write_premium_usd, before.write_usd - before.write_premium_usd)
     more_premium = after.write_premium_usd - (after.write_usd - after.write_premium_usd) * premium_then
     if before.write and more_premium / mover.usd > Decimal("0.5"):

@@ -12,7 +12,7 @@ from stats.ranking import as_filter, narrowed_to
 from stats.selection import Selection
 
 DIMENSIONS = ("app", "model", "provider", "release", "user", "agent", "coding_agent", "outcome", "prompt_size")
-TIME_FORMATS = {"hour": "%e %b %Y, %H:%M", "day": "%a %e %b %Y", "week": "Week of %e %b %Y", "month": "%B %Y"}
+TIME_FORMATS = {"hour": "%e %b %Y, %H:%M %Z", "day": "%a %e %b %Y", "week": "Week of %e %b %Y", "month": "%B %Y"}
 INTERVALS = tuple(TIME_FORMATS)
 
 

@@ -16,7 +16,6 @@ from stats.selection import Selection
 
 MOST_GROUPS = 3
 MOST_ROWS = 10_000
-MOST_SKIPPED = 10**9
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Question:
             groups,
             read_order(query, groups) or default_order(groups, figure),
             parameters.whole_number(query, "limit", limit, 1, MOST_ROWS),
-            parameters.whole_number(query, "offset", 0, 0, MOST_SKIPPED),
+            parameters.whole_number(query, "offset", 0, 0, parameters.MOST_SKIPPED),
         )
 
     @property

@@ -1,9 +1,10 @@
 """What a page of Explore shows, and the addresses that lead on from it."""
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 from dataclasses import dataclass
 from typing import Any
 
+from analysis.outcomes.kinds import ANY_MISS, LOST, UNREAD
 from dashboard import parameters
 from dashboard.explore import groups
 from dashboard.explore.figures import FIGURES, Figure
@@ -37,11 +38,17 @@ class View:
         narrowed = groups.narrowing(values, self.question.selection)
         return self.scope.url(page, **(kept | narrowed | changes))
 
-    def calls_url(self, values: dict[str, Any], figure: Figure) -> str:
-        has_an_outcome = "outcome" in values or "outcome" in self.question.selection.filters
-        if figure.outcome and not has_an_outcome:
+    def calls_url(self, values: dict[str, Any], figure: Figure) -> str | None:
+        """The calls behind one figure of a group. None if the group can have no such call."""
+        outcomes = self.question.selection.filters.get("outcome", ())
+        if "outcome" in values:
+            outcomes = (values["outcome"],)
+        if not figure.outcome or (outcomes and UNREAD in (figure.outcome, *outcomes)):
+            return self.url("calls", values)
+        if not outcomes:
             return self.url("calls", values, outcome=figure.outcome)
-        return self.url("calls", values)
+        shared = sorted(spelled_out(outcomes) & spelled_out([figure.outcome]))
+        return self.url("calls", values, outcome=shared) if shared else None
 
     def narrowed_url(self, values: dict[str, Any]) -> str:
         """Grouped by what is left, or else by the next thing that can differ."""
@@ -52,6 +59,10 @@ class View:
     @property
     def title(self) -> str:
         return title_of(self.figure, self.question.groups)
+
+
+def spelled_out(outcomes: Collection[str]) -> set[str]:
+    return {*outcomes, *LOST} - {ANY_MISS} if ANY_MISS in outcomes else set(outcomes)
 
 
 def first_group(selection: Selection, settled: Container[str] = ()) -> str:

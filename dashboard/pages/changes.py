@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from dashboard import addresses
-from dashboard.addresses import COMPARISON_NAMES
 from dashboard.changes import ranges, wording
 from dashboard.changes.bars import Bar
 from dashboard.charts.changes import waterfall
 from dashboard.charts.figure import Figure
+from dashboard.parameters import COMPARISON_NAMES
 from dashboard.scope import Scope
 from stats.changes import Change, Period
 from stats.movers import Mover, movers_of

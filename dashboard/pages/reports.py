@@ -10,11 +10,11 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from dashboard import parameters
-from dashboard.addresses import COMPARISON_NAMES
 from dashboard.charts.changes import waterfall
 from dashboard.charts.trends import month_by_day
 from dashboard.models import Invoice, Report, ReportSettings
 from dashboard.pages.frame import action_of, project_page, show
+from dashboard.parameters import COMPARISON_NAMES
 from dashboard.reports import issuing
 from dashboard.reports.document import Document, Month
 from dashboard.reports.files import as_file, document_for, month_in, revisions

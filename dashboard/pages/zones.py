@@ -6,7 +6,6 @@ from zoneinfo import ZoneInfo
 from django.http import HttpRequest, QueryDict
 
 from dashboard import parameters
-from dashboard.addresses import COMPARISON_NAMES
 from projects.models import Project
 
 COOKIE = "cachemeter_zone"
@@ -20,7 +19,7 @@ def in_readers_zone(request: HttpRequest, project: Project) -> QueryDict:
     zone = unquote(request.COOKIES.get(COOKIE, ""))
     if request.GET.get("tz") or zone == project.timezone or zone not in parameters.zone_names():
         return request.GET
-    for name in ("from", "to", "through", *COMPARISON_NAMES):
+    for name in ("from", "to", "through", *parameters.COMPARISON_NAMES):
         if parameters.moment(request.GET, name, project.zone) != parameters.moment(request.GET, name, ZoneInfo(zone)):
             return request.GET
     query = request.GET.copy()

@@ -58,6 +58,7 @@ def ask(api, **query):
 
 
 SMALL = {"model": HAIKU, "prefix": 5000, "tail": 100, "output": 30}
+TINY = {"cached": False, "prefix": 1500}
 SEARCHES = {"extra": {"server_tool_use": {"web_search_requests": 2}}}
 CASES = {
     "volume": {
@@ -77,6 +78,7 @@ CASES = {
         "shares of unlike calls": ([{"calls": 8, "misses": 2}, SMALL], [{}, SMALL | {"calls": 8, "misses": 2}]),
         "a second model": ([{"calls": 8, "misses": 2}], [{}, SMALL]),
         "one model fewer": ([{}, SMALL], [{"calls": 8, "misses": 2}]),
+        "short calls cross a minimum": ([{}, TINY], [{"model": HAIKU}, TINY | {"model": HAIKU}]),
         "to no price": changing({}, model="mystery"),
         "from no price": changing({"model": "mystery"}, model=OPUS),
     },
@@ -88,6 +90,7 @@ CASES = {
         "both": changing({}, prefix=11_000, tail=3000),
         "midweek": (*changing({}, prefix=17_000), 10),
         "automatic prefix": changing({"model": "gpt-4o"}, prefix=30_000),
+        "short calls cross the minimum": ([{}, TINY | {"prefix": 300}], [{"tail": 1500}, TINY | {"prefix": 1300}]),
         "uncached": changing({"cached": False}, tail=700),
         "past the long-context threshold": changing({"model": LONG, "prefix": 150_000}, prefix=250_000),
         "past it midweek": (*changing({"model": LONG, "prefix": 150_000}, prefix=210_000), 12),
@@ -158,11 +161,14 @@ def test_a_new_price_is_no_change_in_caching(api):
         api.send(*fortnight(name, *changing({"model": f"claude-{name}"})))
     CustomRate.objects.create(project=api.project, model="mystery", starts_on=SECOND_WEEK, **sonnet)
     api.send(*fortnight("first price", *changing({"model": "mystery"})))
+    for day, rates in {None: {}, MIDWEEK: {"write": 6}, MIDWEEK + timedelta(2): {}}.items():
+        CustomRate.objects.create(project=api.project, model="claude-brief", starts_on=day, **sonnet | rates)
+    api.send(*fortnight("two days", *changing({"model": "claude-brief"})))
     Discount.objects.create(project=api.project, model=OPUS, starts_on=MIDWEEK, percent=Decimal("33.333"))
     both_ttls = [{"model": OPUS, **SEARCHES}, {"model": OPUS, "ttl": "1h"}]
     api.send(*fortnight("discount", both_ttls, both_ttls))
     document = ask(api, **WEEKS)
-    assert causes_by_app(document) == {app: ["prices"] for app in (*overrides, "first price", "discount")}
+    assert causes_by_app(document) == {app: ["prices"] for app in (*overrides, "first price", "two days", "discount")}
     assert_adds_up(api, document)
 
 
@@ -192,6 +198,11 @@ def test_several_changes_at_once(api):
     api.send(*(record(7 * DAY + n, fresh=2_000_000, output=300_000) for n in range(2)))
     expected = {"volume": "4.5", "prompt_size": "6", "output_size": "6", "prices": "-10.5"}
     assert ask(api, **WEEKS)["effects"] == {"model_mix": "0", "caching": "0", **expected}
+
+
+def test_another_ttl_is_not_called_more_misses(api):
+    api.send(*fortnight("a", *changing({}, ttl="1h")))
+    assert "from writes with a longer TTL in a" in ask(api, **WEEKS)["sentence"]
 
 
 def test_misses_are_not_hidden_by_growth(api):

@@ -57,6 +57,17 @@ def test_every_row_leads_to_its_own_calls_and_to_a_view_of_them(visit, groups):
         assert visit(row.url).context["total"].calls == count
 
 
+def test_a_count_of_misses_leads_to_misses_alone(api, visit):
+    thread = {"app": "mixed", "conversation": "m"}
+    api.send(record(0, write=9000, **thread), record(9, read=9000, **thread), record(900, write=9000, **thread))
+    api.get("summary")
+    asked = {"figure": "misses", "app": "mixed", "outcome": ["hit", "lost"]}
+    [row] = visit("explore/", group_by="app", **asked).context["table"].rows
+    assert (row.cells[-1].text, len(visit(row.cells[-1].url).context["items"])) == ("1", 1)
+    _, hits = visit("explore/", group_by="outcome", **asked).context["table"].rows
+    assert (hits.cells[-1].text, hits.cells[-1].url) == ("0", None)
+
+
 def test_each_figure_has_a_chart_that_suits_each_grouping(visit):
     for figure in FIGURES:
         assert visit("explore/", figure=figure, group_by="app,day").context["chart"].drawing["data"]

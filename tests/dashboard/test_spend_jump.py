@@ -39,6 +39,13 @@ def test_twice_the_calls_of_a_steady_app_is_a_jump_until_it_has_lasted_a_week(ap
     assert "because default made more calls (40 against 20)" in Alert.objects.get().what
 
 
+def test_a_daily_job_is_quiet_while_24_hours_hold_two_of_its_runs(api):
+    for day in range(10):
+        api.send(*day_of(day))
+    api.send(*day_of(10 - 1 / 24))  # an hour early
+    assert check(api, END + 10 * DAY - 1800) == []
+
+
 def test_young_and_tiny_apps_are_quiet(api):
     for day in range(10):
         api.send(*day_of(day, app="tiny", model="claude-3-haiku"), *day_of(day, calls=2, app="rare"))
