@@ -94,6 +94,9 @@ class Fact(Measures):
             models.Index(
                 fields=["project", "started_at"], condition=models.Q(doubts__isnull=False), name="doubts_by_time"
             ),
+            models.Index(
+                fields=["project", "started_at"], condition=models.Q(outcome="compacted"), name="compactions_by_time"
+            ),
         ]
 
 

@@ -29,21 +29,29 @@ def by_change(selection: Selection) -> list[tuple[str, Totals]]:
     return [(changed, totals) for (changed,), totals in found.items()][:MOST_CHANGES]
 
 
-def by_remedy(selection: Selection) -> dict[tuple[str, str | None], Totals]:
-    """By outcome and by the key of the fix, dearest first. An expiry has none."""
+def by_app_and_remedy(selection: Selection) -> dict[tuple[str, str, str | None], Totals]:
+    """By app, outcome and the key of the fix. An expiry has none."""
     misses = selection.where("outcome", *selection.filters.get("outcome", (ANY_MISS,)))
     by_app: dict[str, dict[tuple[str, str], Totals]] = defaultdict(dict)
     groups = Query(misses, ("app", "outcome", "remedy"), measures=("calls", "lost_usd")).run()
     for (app, outcome, remedy), totals in groups.items():
         by_app[app][outcome, remedy or USUAL_REMEDIES.get(outcome, "")] = totals
-    found: dict[tuple[str, str | None], Totals] = defaultdict(Totals)
-    for of_app in by_app.values():
+    found: dict[tuple[str, str, str | None], Totals] = defaultdict(Totals)
+    for app, of_app in by_app.items():
         calls: Counter[str] = Counter()
         for (_, remedy), totals in of_app.items():
             calls[remedy] += totals.calls
         merged = merged_remedies(calls)
         for (outcome, remedy), totals in of_app.items():
-            found[outcome, merged.get(remedy, remedy) or None] += totals
+            found[app, outcome, merged.get(remedy, remedy) or None] += totals
+    return found
+
+
+def by_remedy(selection: Selection) -> dict[tuple[str, str | None], Totals]:
+    """Over all apps, dearest first."""
+    found: dict[tuple[str, str | None], Totals] = defaultdict(Totals)
+    for (_, outcome, remedy), totals in by_app_and_remedy(selection).items():
+        found[outcome, remedy] += totals
     return dict(sorted(found.items(), key=lambda entry: (entry[1].lost_usd, entry[1].calls), reverse=True))
 
 

@@ -32,6 +32,19 @@ class AppSizes(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "app"], name="one_size_per_app")]
 
 
+class AppMark(models.Model):
+    """What the user says of an app, which outranks what its calls say."""
+
+    project = models.ForeignKey(Project, on_delete=models.CASCADE, related_name="+")
+    app = models.CharField(max_length=256)
+    coding_agent = models.CharField(max_length=40, blank=True, help_text="Blank to go by its calls, or `none`.")
+    subscription = models.BooleanField(null=True, blank=True)
+
+    class Meta:
+        app_label = "analysis"
+        constraints = [models.UniqueConstraint(fields=["project", "app"], name="one_mark_per_app")]
+
+
 class ReplayJob(models.Model):
     """A replay that is too large to run during a request."""
 

@@ -22,7 +22,7 @@ PAGE = 5000
 GROUPS = 10
 # A call that has no conversation is one by itself.
 UNIT = "abs(mod(coalesce(conversation_key, hashint8(id)), {}))"
-VERDICT = ("outcome", "confirmed", "missed_tokens", "missed_usd", "unread_tokens", "remedy", "lineage")
+VERDICT = ("outcome", "confirmed", "missed_tokens", "missed_usd", "unread_tokens", "remedy", "changed", "lineage")
 
 decode_lineage = msgspec.json.Decoder(Lineage).decode
 
@@ -44,10 +44,12 @@ def pages(selection: Selection, one_in: int = 1) -> Iterator[list[Played]]:
         by_pk = {row[1]: row[2:] for row in rows}
         page = []
         for call in in_order(table.load(selection.project.pk, [row[:2] for row in rows])):
-            outcome, confirmed, missed, missed_usd, unread, remedy, lineage, cost, savings, group = by_pk[call.pk]
+            outcome, confirmed, missed, missed_usd, unread, remedy, changed, lineage, *sums, group = by_pk[call.pk]
+            cost, savings = sums
             played = Played(call, book.model_of(call), cost, savings, outcome, bool(confirmed), group=group)
             played.missed_tokens, played.missed_usd, played.remedy = missed or 0, missed_usd or ZERO, remedy
             played.unread_tokens, played.lineage = unread or 0, lineage and decode_lineage(lineage)
+            played.changed = changed
             page.append(played)
         yield page
         last_at, last_pk = rows[-1][:2]

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -19,7 +20,7 @@ from analysis.replay.run import Replayer
 from analysis.totals import COST_PARTS
 from ingest import labels
 from pipeline import jobs
-from stats import calls, played, summaries
+from stats import agents, calls, compactions, played, summaries
 from stats.models import AppSizes, ReplayJob
 from stats.query import Query
 from stats.selection import Selection
@@ -31,6 +32,8 @@ LEASE = timedelta(seconds=60)
 KEPT_FOR = timedelta(days=2)
 # Fewer than a worker has threads, so that new calls never wait for replays.
 MOST_AT_A_TIME = 2
+# Raise this when a replay finds out more, so that stored ones are made again.
+REPLAY_VERSION = 2
 
 
 class Question(msgspec.Struct):
@@ -39,6 +42,7 @@ class Question(msgspec.Struct):
     filters: dict[str, tuple[str, ...]]
     sizes: dict[str, Sizes]
     version: int
+    replay_version: int = 1
 
 
 @dataclass
@@ -68,14 +72,29 @@ def smallest_uncached_prompts(selection: Selection) -> dict[str, int]:
     return smallest
 
 
+def replayer_for(selection: Selection, sizes: dict[str, Sizes]) -> Replayer:
+    return Replayer(sizes, smallest_uncached_prompts(selection), partial(compactions.load, selection.project))
+
+
+def with_agents(selection: Selection, replay: Replay) -> Replay:
+    agent_apps = agents.agent_apps(selection.project)
+    for name, app in replay.apps.items():
+        app.agent = agent_apps.get(name)
+    return replay
+
+
+def stored(selection: Selection, result: str) -> Replay:
+    return with_agents(selection, msgspec.json.decode(result, type=Replay))
+
+
 def compute(selection: Selection, sizes: dict[str, Sizes], on_page: Callable[[int], object] = int) -> Replay:
-    replayer = Replayer(sizes, smallest_uncached_prompts(selection))
+    replayer = replayer_for(selection, sizes)
     done = 0
     for page in played.pages(selection):
         replayer.add_page(page)
         done += len(page)
         on_page(done)
-    return Replay(replayer.finish({}), summaries.total(selection).unpriced_calls)
+    return with_agents(selection, Replay(replayer.finish({}), summaries.total(selection).unpriced_calls))
 
 
 def sample(selection: Selection, sizes: dict[str, Sizes]) -> Replay:
@@ -95,7 +114,7 @@ def sample(selection: Selection, sizes: dict[str, Sizes]) -> Replay:
             sampled[app] = totals
     one_in = math.ceil(sum(totals.calls for totals in sampled.values()) / (room + CALLS_IN_A_SAMPLE // 2)) or 1
 
-    replayer = Replayer(sizes, smallest_uncached_prompts(selection))
+    replayer = replayer_for(selection, sizes)
     for apps, share in ((whole, 1), (list(sampled), one_in)):
         for page in played.pages(selection.where("app", *apps), share) if apps else ():
             replayer.add_page(page)
@@ -129,7 +148,7 @@ def ask(selection: Selection, good_for: timedelta = timedelta(0)) -> Answer:
         job.share_done = 0
     # A page shows the last result while the next is made, which takes minutes for a large range.
     if is_good or good_for:
-        return Answer(msgspec.json.decode(job.result, type=Replay), 1, is_current, job.finished_at, not is_good)
+        return Answer(stored(selection, job.result), 1, is_current, job.finished_at, not is_good)
     return Answer(None, job.share_done)
 
 
@@ -143,11 +162,11 @@ def ask_or_sample(selection: Selection, good_for: timedelta) -> Answer:
     if not job.result:
         job.result = msgspec.json.encode(sample(selection, sizes)).decode()
         ReplayJob.objects.filter(pk=job.pk, finished_at=None).update(result=job.result)
-    return Answer(msgspec.json.decode(job.result, type=Replay), answer.share_done, is_provisional=True)
+    return Answer(stored(selection, job.result), answer.share_done, is_provisional=True)
 
 
 def job_for(selection: Selection, sizes: dict[str, Sizes], now: datetime) -> ReplayJob:
-    asked = Question(selection.start, selection.end, selection.filters, sizes, RULES_VERSION)
+    asked = Question(selection.start, selection.end, selection.filters, sizes, RULES_VERSION, REPLAY_VERSION)
     question = msgspec.json.encode(asked, order="deterministic")
     job, is_new = ReplayJob.objects.get_or_create(
         project=selection.project,

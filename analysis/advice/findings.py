@@ -10,6 +10,8 @@ from analysis.replay.results import AppReplay, Fix, Replay
 
 # Less than this is not worth an engineer's time.
 SMALLEST_MONTHLY_USD = Decimal("0.50")
+# A setting or a habit takes a minute.
+SMALLEST_FOR_A_SETTING = Decimal("0.10")
 
 
 @dataclass
@@ -28,9 +30,10 @@ def find(replay: Replay, months: Months) -> list[Finding]:
     for app, replayed in replay.apps.items():
         month = months.of(app)
         plan: list[Finding] = []
-        for fix in replayed.plan:
+        smallest = SMALLEST_FOR_A_SETTING if replayed.agent else SMALLEST_MONTHLY_USD
+        for fix in replayed.fixes:
             monthly = Estimate(*map(month.scale, fix.saving))
-            if monthly.usd >= SMALLEST_MONTHLY_USD:
+            if monthly.usd >= smallest:
                 plan.append(Finding(app, fix, monthly, replayed, comes_after=len(plan)))
         plans.append(plan)
     return list(heapq.merge(*plans, key=lambda finding: -finding.monthly.usd))

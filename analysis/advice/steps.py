@@ -7,7 +7,7 @@ from decimal import Decimal
 from analysis.advice.findings import Finding
 from analysis.advice.months import Months
 from analysis.outcomes.kinds import Outcome
-from analysis.replay.results import ACTUAL, PLANNED, AppReplay, Replay
+from analysis.replay.results import ACTUAL, AppReplay, Replay
 from analysis.totals import Summary
 from pricing.cost import ZERO
 
@@ -73,8 +73,11 @@ def trim(
     for name, app in replay.apps.items():
         if part not in app.part_tokens:
             continue
+        if app.agent and part == "history":
+            continue  # its findings already compact it
         step.tokens[name] = app.part_tokens[part] // app.calls
-        saving = share * app.part_usd[part][PLANNED if after_caching else ACTUAL]
+        part_usd = app.planned_usd(part) if after_caching else app.part_usd[part][ACTUAL]
+        saving = share * part_usd
         overhead = compression_cost(app, share) if part == "history" else ZERO
         if saving > overhead:  # an app where it would lose money is left alone
             step.add(name, months.of(name).scale(saving - overhead))

@@ -6,13 +6,14 @@ No call is changed by more than one fix, so the calls that each fix touches have
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import NamedTuple
 
 from analysis.outcomes.remedies import DYNAMIC_PREFIX
 from analysis.replay.ledger import WHOLE, Ledger
 from analysis.replay.policies import TODAY, Policy
+from analysis.replay.uses import MAIN
 from ingest.call import TTL_SECONDS
 from pricing.cost import MONEY_PLACES, ZERO
 
@@ -92,6 +93,14 @@ class Group:
     def moved_usd(self, fixes: Fixes, policy: Policy, tokens: Callable[[Ledger], Counter[Policy]]) -> Decimal:
         return sum((tokens(ledger)[policy] * ledger.usd_for_a_miss(policy) for ledger in self.ledgers(fixes)), ZERO)
 
+    def governed_by(self, setting: str | None) -> "Group":
+        """The same cost, of which a policy changes only the calls under one of a coding agent's TTL settings."""
+        group = Group(self.actual_usd, replaced_usd=self.replaced_usd if setting == MAIN else ZERO)
+        for fix in self.before:
+            group.before[fix] = [ledger for ledger in self.before[fix] if ledger.set_for == setting]
+            group.after[fix] = [ledger for ledger in self.after[fix] if ledger.set_for == setting]
+        return group
+
     def rename(self, fix: str, new_name: str) -> None:
         self.before[new_name] += self.before.pop(fix, [])
         self.after[new_name] += self.after.pop(fix, [])
@@ -112,6 +121,10 @@ class AppCosts:
     longest_cold_prefix: int = 0
     # Its conversations have no ids, so any write may be history that had expired.
     hides_expiries: bool = False
+
+    def governed_by(self, setting: str | None) -> "AppCosts":
+        groups = {number: group.governed_by(setting) for number, group in self.groups.items()}
+        return replace(self, groups=groups, estimated=[])
 
     def scaled(self, usd: Decimal) -> Decimal:
         return round(usd * (self.scale or 1), MONEY_PLACES)

@@ -33,8 +33,10 @@ class PartTokens:
 class Ledger:
     """For calls that share their rates and TTL."""
 
-    def __init__(self, rates: Rates, cache: Cache, ttl: str) -> None:
+    def __init__(self, rates: Rates, cache: Cache, ttl: str, set_for: str | None = None) -> None:
         self.rates, self.cache, self.ttl = rates, cache, ttl
+        # Which of a coding agent's TTL settings would govern these calls: MAIN, SUBAGENTS or neither.
+        self.set_for = set_for
         self.windows = [(policy, policy.window(cache)) for policy in POLICIES]
         self.ping_every = TTL_SECONDS[cache.choices[0]] * PING_AFTER
         self.parts: dict[str, PartTokens] = defaultdict(PartTokens)

@@ -5,7 +5,9 @@ from decimal import Decimal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from analysis.replay.compactions import Compaction
 from analysis.replay.costs import Estimate
+from analysis.replay.uses import CLAUDE_CODE
 from ingest.call import TTL_SECONDS
 from pricing.cost import ZERO
 
@@ -14,6 +16,7 @@ NONE, SHORT, LONG, KEEP_WARM = "none", "5m", "1h", "keep_warm"
 ACTUAL = "actual"
 # After the app's whole plan.
 PLANNED = "planned"
+COMPACT_EARLIER, COMPACT_BEFORE_BREAK, AGENT_TTL = "compact_earlier", "compact_before_break", "agent_ttl"
 # A policy must save at least this share of the cost to be worth a change.
 WORTH_A_CHANGE = Decimal("0.02")
 
@@ -73,6 +76,13 @@ class Fix(Struct):
     up_to: bool = False
     # It pays only together with a change of policy, which it includes.
     with_policy: bool = False
+    # For a coding agent's fix: the size to compact at, and the compactions that this adds.
+    window: int | None = None
+    compactions: int = 0
+    # The agent compacts idle sessions itself, and the saving is after those that nobody resumes.
+    when_idle: bool = False
+    # Whose TTL it changes: "main" or "subagents".
+    thread: str | None = None
 
     @property
     def after_usd(self) -> Decimal:
@@ -87,6 +97,56 @@ class Compression(Struct):
     reading_usd: Decimal = ZERO
     # Writing a summary as long as the history, and caching history again.
     at_full_length_usd: Decimal = ZERO
+
+
+class Window(Struct):
+    """One point of the sweep: compacting whenever a prompt reaches this many tokens, and no other change."""
+
+    tokens: int
+    saving: Estimate
+    extra_compactions: int
+
+
+class Switch(Struct):
+    """The misses that one kind of change in mid-session caused, as they were billed."""
+
+    key: str
+    calls: int
+    usd: Decimal
+
+
+class LargestPrompt(Struct):
+    coding_agent: str | None
+    tokens: int
+    provider: str
+    model: str
+
+
+class AgentPlan(Struct):
+    fixes: list[Fix] = field(default_factory=list)
+    # What each part of the prompt costs after them.
+    part_usd: dict[str, Decimal] = field(default_factory=dict)
+
+
+class AgentReplay(Struct):
+    """What the user of a coding agent could change, if the app is one's."""
+
+    # For Claude Code, and for agents that have no setting for the TTL or for idle sessions.
+    with_settings: AgentPlan = field(default_factory=AgentPlan)
+    without_settings: AgentPlan = field(default_factory=AgentPlan)
+    sweep: list[Window] = field(default_factory=list)
+    compaction: Compaction = Compaction()
+    switches: list[Switch] = field(default_factory=list)
+    # One for each coding agent that the calls name, the largest first. Empty if no call is in a session.
+    largest: list[LargestPrompt] = field(default_factory=list)
+
+
+class AgentApp(Struct, frozen=True):
+    """An app whose requests a coding agent writes."""
+
+    agents: tuple[str, ...]
+    # None if the user has not said.
+    subscription: bool | None = None
 
 
 class AppReplay(Struct):
@@ -113,6 +173,33 @@ class AppReplay(Struct):
     part_tokens: dict[str, int] = field(default_factory=dict)
     part_usd: dict[str, dict[str, Decimal]] = field(default_factory=dict)
     compression: Compression = field(default_factory=Compression)
+    for_agents: AgentReplay = field(default_factory=AgentReplay)
+    # Filled in whenever the replay is read, so that a user's mark needs no new replay.
+    agent: AgentApp | None = None
+
+    @property
+    def agent_plan(self) -> AgentPlan:
+        if self.agent and CLAUDE_CODE in self.agent.agents:
+            return self.for_agents.with_settings
+        return self.for_agents.without_settings
+
+    @property
+    def fixes(self) -> list[Fix]:
+        """Those that the app's user can make."""
+        return self.agent_plan.fixes if self.agent else self.plan
+
+    @property
+    def ttl_fixes(self) -> list[Fix]:
+        return [fix for fix in self.fixes if fix.key == AGENT_TTL]
+
+    @property
+    def keeps_policy(self) -> bool:
+        return self.advised == ACTUAL and not self.ttl_fixes
+
+    def planned_usd(self, part: str) -> Decimal:
+        if self.agent:
+            return self.agent_plan.part_usd.get(part, self.part_usd[part][ACTUAL])
+        return self.part_usd[part][PLANNED]
 
     @property
     def max_pings(self) -> int:
@@ -120,12 +207,15 @@ class AppReplay(Struct):
 
     @property
     def best(self) -> str:
-        """The simpler policy wins a tie."""
-        return min((SHORT, NONE, LONG, KEEP_WARM), key=lambda policy: self.costs[policy].usd)
+        """The simpler policy wins a tie. A coding agent's user can neither send pings nor take markers out."""
+        possible = (SHORT, LONG) if self.agent else (SHORT, NONE, LONG, KEEP_WARM)
+        return min(possible, key=lambda policy: self.costs[policy].usd)
 
     @property
     def advised(self) -> str:
-        """The cheapest policy that is worth a change, else ACTUAL."""
+        """The cheapest policy that is worth a change, else ACTUAL. A coding agent has `ttl_fixes` instead."""
+        if self.agent:
+            return ACTUAL
         # Expiries that the calls do not show could make the longer TTL cheaper than either of the others.
         possible = (SHORT, LONG) if self.lacks else (SHORT, NONE, LONG, KEEP_WARM)
         worthwhile = [name for name in possible if beats(self.costs[name], self.actual_usd)]
@@ -159,6 +249,7 @@ class Replay(Struct):
             total.calls += app.calls
             total.actual_usd += app.actual_usd
             total.today_usd += app.today_usd
+            total.agent = total.agent or app.agent
         for policy in (NONE, SHORT, LONG):
             total.costs[policy] = sum_of([app.costs[policy] for app in apps])
         for pings in next((app.by_pings for app in apps), [0]):

@@ -1,6 +1,7 @@
 """Replays calls in time order, in flat memory."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -9,13 +10,15 @@ from typing import Any
 from analysis.lineage import PAUSE
 from analysis.outcomes.kinds import Outcome
 from analysis.outcomes.remedies import TRIM_IN_BLOCKS, USUAL_REMEDIES, WARM_BEFORE_BATCH
-from analysis.replay import plans, uses
+from analysis.replay import agent_plans, plans, uses
+from analysis.replay.compactions import Compactions
 from analysis.replay.costs import AppCosts, Group
 from analysis.replay.evidence import Evidence
 from analysis.replay.ledger import Ledger, Parts
 from analysis.replay.parts import NO_SIZES, PartFinder, fixed_sizes
 from analysis.replay.plans import POLICY, PRE_WARM, UNDER_MINIMUM
 from analysis.replay.results import AppReplay, Sizes
+from analysis.replay.sessions import Sessions
 from analysis.replay.uses import MARK_HISTORY, START_WITH_HISTORY, TURNS_IN_A_BLOCK, UNREAD_WRITES, Played, Use
 from analysis.totals import Totals
 from ingest.call import Call, Tokens
@@ -44,10 +47,14 @@ class App:
 
 
 class Replayer:
-    def __init__(self, sizes: dict[str, Sizes], smallest_uncached: dict[str, int]) -> None:
+    def __init__(
+        self, sizes: dict[str, Sizes], smallest_uncached: dict[str, int], load_compactions: Callable[[], Compactions]
+    ) -> None:
         self.sizes, self.smallest_uncached = sizes, smallest_uncached
         self.apps: dict[str, App] = defaultdict(App)
         self.parts = PartFinder(sizes)
+        # For every app, since the user may mark any as a coding agent's after the replay is stored.
+        self.sessions = Sessions(load_compactions)
         # Each day has a Rates of its own. Equal ones share a ledger, under the first of them.
         self.same_rates: dict[int, Rates] = {}
         self.rates_by_value: dict[Any, Rates] = {}
@@ -80,6 +87,7 @@ class Replayer:
         parts = self.parts.parts_of(call, prompt, rates, ttl, app.result.compression)
         remedy = remedy_of(app, played)
         use = self.use_of(app, played, own, prompt)
+        self.sessions.add(played, own, rates, ttl, use)
         if use is None:
             group.unmarked_usd += played.cost_usd
             note_flat_saving(app, group, played, remedy, prompt, rates)
@@ -118,12 +126,14 @@ class Replayer:
     def finish(self, sampled: dict[str, Totals]) -> dict[str, AppReplay]:
         """`sampled` has the totals over all its calls of each app of which only a sample was added."""
         results = {}
+        self.sessions.finish()
         for name, app in sorted(self.apps.items()):
             sampled_usd = app.costs.total(lambda group: group.actual_usd)
             if name in sampled and sampled_usd:
                 app.costs.scale = sampled[name].cost_usd / sampled_usd
             size_cold_starts(app, self.sizes.get(name, NO_SIZES).prefix)
             results[name] = plans.settle(app.result, app.costs, app.evidence)
+            app.result.for_agents = agent_plans.settle(app.costs, self.sessions, name)
         return results
 
 
@@ -131,9 +141,10 @@ def ledger_for(app: App, played: Played, fix: str | None, rates: Rates, ttl: str
     """Of the calls that this fix changes, as they are before it or after it."""
     group, cache = app.costs.groups[played.group], played.model.cache
     is_estimated = played.outcome == Outcome.NOT_CACHED and app.result.prefix_source == "estimated"
-    key = played.group, fix, is_after, id(rates), cache.choices, ttl, is_estimated
+    set_for = played.thread if played.has_ttl_setting else None
+    key = played.group, fix, is_after, id(rates), cache.choices, ttl, is_estimated, set_for
     if key not in app.ledgers:
-        app.ledgers[key] = Ledger(rates, cache, ttl)
+        app.ledgers[key] = Ledger(rates, cache, ttl, set_for)
         (group.after if is_after else group.before)[fix].append(app.ledgers[key])
         if is_estimated and not is_after:
             app.costs.estimated.append(app.ledgers[key])

@@ -1,6 +1,7 @@
 """How a call uses the cache, as it was sent and as each fix would change it."""
 
 from decimal import Decimal
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,8 +18,17 @@ MARK_HISTORY, UNREAD_WRITES = "mark_history", "unread_writes"
 START_WITH_HISTORY = "start_with_history"
 # A window is cut once in this many turns, so that one miss in as many is left.
 TURNS_IN_A_BLOCK = 10
+# The only coding agent whose user can choose a TTL, or have idle sessions compacted.
+CLAUDE_CODE = "claude_code"
+MAIN, SUBAGENTS = "main", "subagents"
 NOTHING = Step(0, 0)
 TTL_NAMES = {seconds: name for name, seconds in TTL_SECONDS.items()}
+
+
+@lru_cache(maxsize=100)
+def agent_key(coding_agent: str) -> str:
+    """Senders also spell `claude_code` as `claude-code` or `Claude Code`."""
+    return coding_agent.lower().replace("-", "_").replace(" ", "_")
 
 
 class Played(Struct, gc=False):
@@ -34,6 +44,7 @@ class Played(Struct, gc=False):
     missed_usd: Decimal = Decimal(0)
     unread_tokens: int = 0
     remedy: str | None = None
+    changed: str | None = None
     lineage: Lineage | None = None
     # In a sample: which of its parts the call's conversation is in.
     group: int = 0
@@ -42,6 +53,20 @@ class Played(Struct, gc=False):
     def has_thread(self) -> bool:
         call = self.call
         return bool(call.conversation) or any(segment.name == "history" for segment in call.segments or ())
+
+    @property
+    def coding_agent(self) -> str | None:
+        return self.call.coding_agent and agent_key(self.call.coding_agent)
+
+    @property
+    def thread(self) -> str:
+        return SUBAGENTS if self.call.agent else MAIN
+
+    @property
+    def has_ttl_setting(self) -> bool:
+        """Were this a coding agent's call, its user could choose the TTL. The user may yet mark it as one."""
+        could_be_claude_code = self.coding_agent in (None, CLAUDE_CODE) and self.model.family.startswith("claude")
+        return could_be_claude_code and self.outcome != Outcome.NOT_CACHED
 
     @property
     def follows_another(self) -> bool:

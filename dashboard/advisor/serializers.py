@@ -2,10 +2,14 @@
 
 from typing import Any
 
+from msgspec.structs import asdict
+
 from analysis.advice.advisor import Advice
 from analysis.advice.findings import Finding
 from analysis.replay.costs import Estimate
-from analysis.replay.results import ACTUAL, KEEP_WARM, LONG, SHORT, AppReplay, Replay
+from analysis.replay.plans import saving_from
+from analysis.replay.results import KEEP_WARM, LONG, SHORT, AppReplay, Replay, Window
+from dashboard.advisor.audiences import audience_of, billing_note
 from dashboard.advisor.wording import describe
 from dashboard.serializers import money
 
@@ -21,7 +25,7 @@ def policies(app: AppReplay) -> dict[str, Any]:
         "actual_usd": money(app.actual_usd),
         "replayed_actual_usd": money(app.today_usd),
         "best": app.best,
-        "change_nothing": app.advised == ACTUAL,
+        "change_nothing": app.keeps_policy,
         "policies": {name: estimate(cost) | details.get(name, {}) for name, cost in app.costs.items()},
     }
 
@@ -31,11 +35,41 @@ def estimate(cost: Estimate) -> dict[str, Any]:
 
 
 def replay(found: Replay) -> dict[str, Any]:
-    apps = {
-        name: policies(app) | {"assumed_prefix": app.assumed_prefix or None, "prefix_source": app.prefix_source or None}
-        for name, app in found.apps.items()
+    apps = {}
+    for name, app in found.apps.items():
+        apps[name] = policies(app) | {
+            "assumed_prefix": app.assumed_prefix or None,
+            "prefix_source": app.prefix_source or None,
+            "audience": audience_of(app.agent),
+            "sessions": sessions(app),
+        }
+    total = policies(found.total)
+    if found.total.agent:  # no one policy is advised for all
+        total["change_nothing"] = all(app.keeps_policy for app in found.apps.values())
+    return total | {"unpriced_calls": found.unpriced_calls, "apps": apps}
+
+
+def sessions(app: AppReplay) -> dict[str, Any] | None:
+    """For a coding agent's app. Amounts are for the range."""
+    if app.agent is None:
+        return None
+    found = app.for_agents
+    return {
+        "coding_agents": list(app.agent.agents),
+        "subscription": app.agent.subscription,
+        "compaction": asdict(found.compaction) if found.sweep else None,
+        "windows": [window(point, app) for point in found.sweep],
+        "switches": [{"key": one.key, "calls": one.calls, "lost_usd": money(one.usd)} for one in found.switches],
     }
-    return policies(found.total) | {"unpriced_calls": found.unpriced_calls, "apps": apps}
+
+
+def window(point: Window, app: AppReplay) -> dict[str, Any]:
+    return {
+        "window": point.tokens,
+        **estimate(saving_from(app.actual_usd, point.saving)),
+        "saving_usd": money(point.saving.usd),
+        "extra_compactions": point.extra_compactions,
+    }
 
 
 def advice(found: Advice) -> dict[str, Any]:
@@ -65,14 +99,24 @@ def advice(found: Advice) -> dict[str, Any]:
 
 
 def recommendation(finding: Finding) -> dict[str, Any]:
-    return {
+    agent = finding.replay.agent
+    document = {
         "key": finding.fix.key,
         "app": finding.app,
-        "audience": "developer",
+        "audience": audience_of(agent),
         "saving_usd": money(finding.fix.saving.usd),
         "monthly_saving_usd": money(finding.monthly.usd),
         "monthly_low_usd": money(finding.monthly.low_usd),
         "monthly_high_usd": money(finding.monthly.high_usd),
         "up_to": finding.fix.up_to,
         **describe(finding),
+    }
+    if agent is None:
+        return document
+    return document | {
+        "window": finding.fix.window,
+        "extra_compactions": finding.fix.compactions,
+        "thread": finding.fix.thread,
+        "ttl": finding.fix.markers.ttl,
+        "note": billing_note([agent]) or None,
     }

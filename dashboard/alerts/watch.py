@@ -11,7 +11,7 @@ from django.db.models import Max
 from django.urls import reverse
 
 from analysis.outcomes.kinds import LOST
-from dashboard.advisor.fixes import words_for_a_miss
+from dashboard.advisor.audiences import words_for_a_miss
 from dashboard.alerts import budget, daily_loss, hit_rate, net_cost, silence, spend_jump, unpriced
 from dashboard.alerts.traffic import DAY, HOUR, Traffic
 from dashboard.glossary import GLOSSARY
@@ -22,6 +22,7 @@ from ingest.models import Pending
 from ingest.values import EPOCH
 from projects.locks import Lock
 from projects.models import Project
+from stats.agents import agent_apps
 from stats.calls import rows_in
 from stats.selection import Selection
 
@@ -104,7 +105,9 @@ def title(alert: Alert) -> str:
 
 
 def fix(alert: Alert) -> str | None:
-    return words_for_a_miss(alert.cause, alert.remedy).change if alert.cause in LOST else None
+    if alert.cause not in LOST:
+        return None
+    return words_for_a_miss(alert.cause, alert.remedy, agent_apps(alert.project).get(alert.app)).change
 
 
 def facts(alert: Alert) -> list[str]:

@@ -8,8 +8,8 @@ from django.utils.text import Truncator
 from analysis.advice.advisor import Advice
 from analysis.advice.calculator import Workload
 from analysis.replay.results import KEEP_WARM, LONG, NONE, SHORT, AppReplay
-from dashboard.charts.figure import DOLLARS, Figure, colour, figure, label, line, upright
-from dashboard.templatetags.figures import places, usd
+from dashboard.charts.figure import DOLLAR_HOVER, DOLLARS, Figure, bars, colour, figure, label, line, upright
+from dashboard.templatetags.figures import compact, places, usd
 
 MESSAGE_STEPS = 40
 MOST_APPS = 8
@@ -106,3 +106,28 @@ def savings_by_message(workload: Workload) -> Figure:
     xaxis = {"title": {"text": "Message length, tokens"}, "tickformat": "~s"}
     yaxis = {"tickformat": ".0%", "rangemode": "tozero"}
     return figure([curve, yours], xaxis=xaxis, yaxis=yaxis, showlegend=False, hovermode="closest")
+
+
+def cost_by_window(app: AppReplay, advised: int) -> Figure:
+    """The cost with its range, over bars for the extra compactions."""
+    sweep, today = app.for_agents.sweep, app.actual_usd
+    names = [compact(window.tokens) for window in sweep]
+    costs = [today - window.saving.usd for window in sweep]
+    errors = [float(window.saving.high_usd - window.saving.usd) for window in sweep]
+    extra = [window.extra_compactions for window in sweep]
+    sizes = [12 if window.tokens == advised else 6 for window in sweep]
+
+    cost = line("Cost", "good", [*names, "Today"], [float(amount) for amount in (*costs, today)], yaxis="y2")
+    cost |= {
+        "mode": "lines+markers",
+        "marker": {"size": [*sizes, 6]},
+        "error_y": {"array": [*errors, 0], "color": colour("good"), "thickness": 1, "width": 3},
+        "hovertemplate": DOLLAR_HOVER,
+    }
+    counts = bars("Extra compactions", "fresh", names, extra, text=extra, textposition="outside", cliponaxis=False)
+    counts |= {"hovertemplate": "%{y:,}", "textfont": {"color": colour("ink")}}
+    xaxis = {"type": "category", "title": {"text": "Window, tokens"}}
+    # The bars keep to the bottom third, and carry their own numbers.
+    for_counts = {"domain": [0, 0.3], "visible": False, "range": [min(*extra, 0), max(*extra, 1) * 1.5]}
+    for_costs = {**DOLLARS, "domain": [0.36, 1], "gridcolor": colour("line"), "fixedrange": True, "zeroline": False}
+    return figure([counts, cost], xaxis=xaxis, yaxis=for_counts, yaxis2=for_costs)

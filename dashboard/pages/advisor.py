@@ -14,11 +14,13 @@ from django.utils.cache import add_never_cache_headers
 from analysis.advice import flow
 from analysis.advice.advisor import Advice
 from analysis.advice.steps import DISMISSED, DONE, TRIMS
-from analysis.replay.results import ACTUAL, Markers, Replay, Route
+from analysis.replay.results import KEEP_WARM, AppReplay, Markers, Replay, Route
 from dashboard.advisor import wording
 from dashboard.advisor.fixes import counted
 from dashboard.advisor.snippets import snippet
+from dashboard.advisor.wording import StepText
 from dashboard.charts.advice import ranges, waterfall
+from dashboard.pages import agent_advice
 from dashboard.pages.frame import action_of, project_page, show
 from dashboard.scope import Scope
 from stats import replays
@@ -64,17 +66,21 @@ def app_rows(replay: Replay) -> list[dict[str, Any]]:
     """The largest saving first, and then the dearest."""
     rows = []
     for name, app in replay.apps.items():
+        saving = app.saving(app.advised) + sum(fix.saving.usd for fix in app.ttl_fixes)
+        assumes_prefix = bool(app.prefix_source) and not app.agent
+        # A coding agent's user can choose only among the TTLs.
+        costs = {policy: cost for policy, cost in app.costs.items() if policy != KEEP_WARM or not app.agent}
         rows.append(
             {
                 "name": name,
                 "app": app,
                 "policy": wording.policy_name(app.advised, app),
-                "saving": app.saving(app.advised),
-                "costs": [(cost, policy == app.advised) for policy, cost in app.costs.items()],
-                "keeps_policy": app.advised == ACTUAL,
-                "prefix": wording.assumed_prefix(app) if app.prefix_source else None,
-                "takes_a_prefix": bool(app.prefix_source) or app.lacks == "prefix",
-                "lacks": wording.LACKING.get(app.lacks),
+                "saving": saving,
+                "costs": [(costs.get(policy), policy == app.advised) for policy in app.costs],
+                "keeps_policy": app.keeps_policy,
+                "prefix": wording.assumed_prefix(app) if assumes_prefix else None,
+                "takes_a_prefix": assumes_prefix or (app.lacks == "prefix" and not app.agent),
+                "lacks": wording.what_is_lacking(app),
             }
         )
     return sorted(rows, key=lambda row: (row["saving"], row["app"].actual_usd), reverse=True)
@@ -102,8 +108,10 @@ def advisor(request: HttpRequest, scope: Scope) -> HttpResponse:
     typed = form.cleaned_data["bill"] if form.is_valid() else None
     branch = advice.branch if typed is None else flow.branch_for(typed)
     findings = [{"finding": finding, **wording.describe(finding)} for finding in advice.findings]
-    savings = open_savings(advice, branch, findings)
-    context = {
+    for_agents = agent_advice.sections(selection.project, replay)
+    texts = wording.AGENT_STEPS if for_agents["only_agents"] else wording.STEPS
+    savings = open_savings(advice, branch, findings, texts)
+    context = for_agents | {
         "answer": answer,
         "advice": advice,
         "total": advice.summary.total,
@@ -112,23 +120,25 @@ def advisor(request: HttpRequest, scope: Scope) -> HttpResponse:
         "bill": advice.monthly_bill_usd if typed is None else typed,
         "branch": branch,
         "branches": [
-            (name, *wording.BRANCHES[name], [(step, wording.STEPS[step.key]) for step in advice.path(name)])
+            (name, *wording.BRANCHES[name], [(step, texts[step.key]) for step in advice.path(name)])
             for name in flow.BRANCHES
         ],
         "findings": findings,
         "unsure": [row for row in app_rows(replay) if row["lacks"]][:MOST_APPS],
-        "no_findings": wording.NO_FINDINGS,
+        "no_findings": wording.NO_AGENT_FINDINGS if for_agents["only_agents"] else wording.NO_FINDINGS,
         "waterfall": waterfall(advice, savings) if savings else None,
     }
     keys = list(flow.BRANCHES[branch])
     if (asked := request.GET.get("step")) in advice.steps and asked not in keys:
         keys = [asked]  # a link may lead to a step that this bill's branch leaves out
     if keys:
-        context |= current_step(request, scope, advice, replay, keys)
+        context |= current_step(request, scope, advice, replay, keys, texts)
     return show(request, scope, "advisor", context)
 
 
-def open_savings(advice: Advice, branch: str, findings: list[dict[str, Any]]) -> list[tuple[str, Decimal]]:
+def open_savings(
+    advice: Advice, branch: str, findings: list[dict[str, Any]], texts: dict[str, StepText]
+) -> list[tuple[str, Decimal]]:
     """The findings, which make up the caching step, and then the branch's other steps."""
     savings = []
     if not advice.steps[CACHING].mark:
@@ -140,11 +150,13 @@ def open_savings(advice: Advice, branch: str, findings: list[dict[str, Any]]) ->
             savings.append((counted(len(rest), "smaller finding"), sum(finding.monthly.usd for finding in rest)))
     for step in advice.path(branch):
         if step.key != CACHING and not step.mark and step.monthly_saving_usd:
-            savings.append((wording.STEPS[step.key].title, step.monthly_saving_usd))
+            savings.append((texts[step.key].title, step.monthly_saving_usd))
     return savings
 
 
-def current_step(request: HttpRequest, scope: Scope, advice: Advice, replay: Replay, keys: list[str]) -> dict[str, Any]:
+def current_step(
+    request: HttpRequest, scope: Scope, advice: Advice, replay: Replay, keys: list[str], texts: dict[str, StepText]
+) -> dict[str, Any]:
     key = request.GET.get("step", "")
     if key not in keys:
         key = next((key for key in keys if advice.steps[key].status not in (DONE, DISMISSED)), keys[0])
@@ -162,7 +174,8 @@ def current_step(request: HttpRequest, scope: Scope, advice: Advice, replay: Rep
         row["entered"] = getattr(sizes.get(row["name"]), part, None)
     return {
         "step": step,
-        "text": wording.STEPS[step.key],
+        "text": texts[key],
+        "agent_text": wording.AGENT_STEPS[key],
         "found": wording.STATUSES[step.found],
         "number": index + 1,
         "steps": len(keys),
@@ -183,8 +196,11 @@ def code_for(key: str, advice: Advice, rows: list[dict[str, Any]]) -> dict[str, 
         return {"snippet": words["snippet"], "snippet_app": first.app, "next_fix": words}
     if not rows:
         return {"snippet": snippet(key, Route(), Markers("5m", history=True))}
-    app = rows[0]["app"]
-    return {"snippet": snippet(key, app.route, app.markers), "snippet_app": rows[0]["name"]}
+    for row in rows:
+        app = row["app"]
+        if not app.agent:
+            return {"snippet": snippet(key, app.route, app.markers), "snippet_app": row["name"]}
+    return {}
 
 
 @project_page
@@ -206,6 +222,10 @@ def choose(request: HttpRequest, scope: Scope, key: str) -> HttpResponse:
     return redirect(scope.url("advisor", step=key, bill=request.GET.get("bill")) + "#step")
 
 
+def has_a_choice(app: AppReplay) -> bool:
+    return bool(app.replayed_calls and app.actual_usd) and not app.agent
+
+
 @project_page
 def replay(request: HttpRequest, scope: Scope) -> HttpResponse:
     answer = replays.ask_or_sample(selected(scope), GOOD_FOR)
@@ -214,13 +234,14 @@ def replay(request: HttpRequest, scope: Scope) -> HttpResponse:
     context: dict[str, Any] = {"answer": answer}
     if answer.replay and answer.replay.apps:
         rows = app_rows(answer.replay)
-        with_a_choice = {row["name"]: row["app"] for row in rows if row["app"].replayed_calls and row["app"].actual_usd}
+        with_a_choice = {row["name"]: row["app"] for row in rows if has_a_choice(row["app"])}
         context |= {
             "saving": sum(row["saving"] for row in rows),
             "total": answer.replay,
             "rows": rows,
             "ranges": with_a_choice and ranges(with_a_choice),
             "is_unsure": any(row["lacks"] for row in rows),
-            "has_other_fixes": any(app.plan for app in answer.replay.apps.values()),
+            "has_other_fixes": any(app.fixes for app in answer.replay.apps.values()),
+            "only_agents": all(app.agent for app in answer.replay.apps.values()),
         }
     return show(request, scope, "replay", context)

@@ -19,6 +19,7 @@ from ingest import repeats, table
 from ingest.call import Call
 from pricing.cost import MILLION, Bill, Line
 from projects.access import Refusal
+from stats.agents import agent_apps
 from stats.calls import dearest, explain, newest, numbered, pages
 from stats.selection import Selection
 
@@ -110,7 +111,7 @@ def call(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
         "call": item.call,
         "verdict": item.verdict,
         "evidence": evidence(item),
-        "fix": fix(item),
+        "fix": fix(item, agent_apps(project).get(item.call.app)),
         "doubts": [WORDING[doubt] for doubt in item.doubts if doubt not in said_by_note],
         "details": details(item),
         "working": working(item),

@@ -3,7 +3,9 @@
 from analysis.explained import Explained
 from analysis.outcomes.kinds import Basis, Outcome, Verdict
 from analysis.outcomes.remedies import EXTRA_MARKER, PIN_HOST, TRIM_IN_BLOCKS
-from dashboard.advisor.fixes import words_for_a_miss
+from analysis.replay.results import AgentApp
+from dashboard.advisor import agent_fixes
+from dashboard.advisor.audiences import words_for_a_miss
 from dashboard.glossary import CHANGED, GLOSSARY
 from dashboard.templatetags.figures import duration, usd
 from ingest.call import TTL_SECONDS, Reported
@@ -42,18 +44,23 @@ def evidence(item: Explained) -> str:
     return GLOSSARY[verdict.outcome].meaning
 
 
-def fix(item: Explained) -> str | None:
+def fix(item: Explained, agent: AgentApp | None) -> str | None:
     """The longer TTL is offered only where it would have kept this entry."""
     verdict, cache = item.verdict, item.model.cache
     if verdict is None or not verdict.lost_tokens:
         return None
     if verdict.outcome != Outcome.TTL_EXPIRED:
-        return words_for_a_miss(verdict.outcome, verdict.remedy).change
-    if cache.automatic:
-        return "This cache has no TTL to set. Send related calls closer together, or with one cache key."
+        return words_for_a_miss(verdict.outcome, verdict.remedy, agent, verdict.changed).change
     longer = cache.choices[-1]
     is_longer = TTL_SECONDS[longer] > (verdict.ttl_seconds or 0)
-    if is_longer and TTL_SECONDS[longer] >= (verdict.gap_seconds or 0):
+    would_have_kept = is_longer and TTL_SECONDS[longer] >= (verdict.gap_seconds or 0)
+    if agent and would_have_kept and item.model.family.startswith("claude"):
+        return words_for_a_miss(verdict.outcome, verdict.remedy, agent).change
+    if agent:
+        return agent_fixes.AN_EXPIRY.change
+    if cache.automatic:
+        return "This cache has no TTL to set. Send related calls closer together, or with one cache key."
+    if would_have_kept:
         return f"The {longer} TTL, or keep-warm calls, would have kept the cache. Both cost extra."
     return (
         "No TTL on offer outlasts this pause. Keep-warm calls would, but can cost more than the miss. "

@@ -263,6 +263,8 @@ class Sheet:
         found = []
         for entry in self.document["recommendations"] or []:
             amount = f"{cents(Decimal(entry['monthly_saving_usd']))} a month"
+            if entry.get("note"):
+                entry = entry | {"fix": f"{entry['fix']} {entry['note']}"}
             found.append(entry | {"amount": f"Up to {amount}" if entry.get("up_to") else amount})
         return found
 
