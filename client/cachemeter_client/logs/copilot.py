@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from cachemeter_client.logs import names
-from cachemeter_client.logs.fields import COPY_DELAY, content_id, count, required_moment, text
+from cachemeter_client.logs.fields import COPY_DELAY, content_id, count, required_moment, text, usage_block
 from cachemeter_client.logs.lines import parse
 from cachemeter_client.logs.rows import has_table, rows, rows_by_id
 from cachemeter_client.logs.shape import (
@@ -53,20 +53,18 @@ def milliseconds(value: Any) -> float | None:
     return round(float(value), 3) if is_sound else None
 
 
-def record_of(counts: list[int], ended: datetime, duration: Any, first_token: Any) -> Json:
+def record_of(model: Any, counts: list[int], ended: datetime, duration: Any, first_token: Any) -> Json:
     """What a row and an event have in common."""
     prompt, output, read, write = counts
     if read + write > prompt:
         raise Problem(f"the input count is {prompt:,} and includes the cache, but {read + write:,} tokens were cached")
-    usage = {"fresh": prompt - read - write, "read": read, "output": output}
-    if write:  # 0 also stands for a count that was not reported
-        usage["write"] = write
     duration_ms, first_token_ms = milliseconds(duration), milliseconds(first_token)
     # The two share no id, and their times differ slightly. What they measured is the same.
     measured = (duration_ms, first_token_ms) if duration_ms else (ended.isoformat(timespec="minutes"),)
     return {
         "id": content_id("copilot", *counts, *measured),
-        "usage": usage,
+        "model": model,
+        "usage": usage_block(model, prompt - read - write, read, write or None, output),
         "timestamp": (ended - timedelta(milliseconds=duration_ms or 0)).isoformat(),
         "duration_ms": duration_ms,
         "first_token_ms": first_token_ms,
@@ -132,8 +130,7 @@ class Session:
         agent_type = (self.agent_types.get(agent) or "subagent") if agent else None
         ended = required_moment(event.get("timestamp"), "timestamp")
         return {
-            **record_of(counts, ended, usage.get("duration"), usage.get("timeToFirstTokenMs")),
-            "model": usage.get("model"),
+            **record_of(usage.get("model"), counts, ended, usage.get("duration"), usage.get("timeToFirstTokenMs")),
             "provider": self.provider,
             "ttl": TTLS.get(count(usage, "cacheTtlSeconds")),
             "app": self.folder,
@@ -178,8 +175,7 @@ def record_in(row: Json, session: Json, is_compacted: bool) -> Json | None:
     # The event, if there is one, knows more.
     ended = required_moment(row.get("created_at"), "created_at") + COPY_DELAY
     return {
-        **record_of(counts, ended, row.get("duration_ms"), row.get("time_to_first_token_ms")),
-        "model": row.get("model"),
+        **record_of(row.get("model"), counts, ended, row.get("duration_ms"), row.get("time_to_first_token_ms")),
         # Only GitHub bills in its own units. A row does not name any other provider.
         "provider": GITHUB if row.get("total_nano_aiu") or row.get("request_multiplier") else None,
         "app": folder,

@@ -1,15 +1,20 @@
 """Values from a log that a reader has to compute with, and so must check itself."""
 
 import hashlib
+import re
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from cachemeter_client.logs.shape import Problem, dig
+from cachemeter_client.logs.shape import Json, Problem, dig
 
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 # Of a call's repeats, the server takes the earliest one's thread and tags. So a copy of a call, which may not know
 # them, is dated this much later than the original.
 COPY_DELAY = timedelta(milliseconds=1)
+BILLS_WRITES = re.compile(r"claude|gpt-(5[.-][6-9]|[6-9])")
+SMALLEST_CACHE = 1024
+# The server knows this note by its wording.
+WRITES_HIDDEN = "This source does not report cache writes, so any are priced as plain input."
 
 
 def count(entry: Any, path: str) -> int:
@@ -49,6 +54,16 @@ def required_moment(value: Any, name: str) -> datetime:
     if found is None or not 2000 <= found.year < 3000:
         raise Problem(f"{name} is missing, or is not a time")
     return found
+
+
+def usage_block(model: Any, fresh: int, read: int, write: int | None, output: int) -> Json:
+    """Four separate counts. `write` is None where the log's 0 may stand for a count that was not reported."""
+    usage: Json = {"fresh": fresh, "read": read, "output": output}
+    if write is not None:
+        usage["write"] = write
+    elif fresh >= SMALLEST_CACHE and BILLS_WRITES.search(str(model)):
+        usage["adjustment"] = WRITES_HIDDEN
+    return usage
 
 
 def content_id(prefix: str, *content: float | str | None) -> str:

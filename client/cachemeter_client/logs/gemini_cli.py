@@ -120,8 +120,9 @@ class Session:
         start = answered
         if self.last_input_at and timedelta() <= answered - self.last_input_at <= LONGEST_WAIT:
             start = self.last_input_at
-        is_away_from_parent = self.labels.get("agent") == self.labels.get("conversation")
-        return start + COPY_DELAY if is_away_from_parent else start
+        if self.labels.get("app") is None:  # an export or an upload, which has no project or parent around it
+            return start + COPY_DELAY
+        return start
 
 
 def usage_of(message: Json) -> Json:

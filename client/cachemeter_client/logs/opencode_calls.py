@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cachemeter_client.logs import names
-from cachemeter_client.logs.fields import COPY_DELAY, content_id, count, moment, required_moment, text
+from cachemeter_client.logs.fields import COPY_DELAY, content_id, count, moment, required_moment, text, usage_block
 from cachemeter_client.logs.shape import Json, Problem, dig
 
 COUNTS = ("input", "output", "reasoning", "cache.read", "cache.write")
@@ -71,13 +71,16 @@ def provider_of(message: Json) -> str | None:
     return PROVIDERS.get(stated, PLAN.sub("", stated))
 
 
+def reports_claudes_counts(message: Json) -> bool:
+    return "claude" in str(model_of(message)) and provider_of(message) not in HIDE_WRITES
+
+
 def input_includes_cache(message: Json, session: Session) -> bool:
     """Early versions kept each provider's own count, and only Anthropic's and Bedrock's leave the cache out."""
     version, provider = session.version_numbers, provider_of(message)
     if version is None or version >= INPUT_LEAVES_OUT_CACHE or count(message, "tokens.total"):
         return False
-    is_anthropics_api = "claude" in str(model_of(message)) and provider not in HIDE_WRITES
-    if is_anthropics_api or provider == "amazon-bedrock" or count(message, "tokens.cache.write"):
+    if reports_claudes_counts(message) or provider == "amazon-bedrock" or count(message, "tokens.cache.write"):
         return False
     return count(message, "tokens.input") >= count(message, "tokens.cache.read")
 
@@ -100,11 +103,8 @@ def usage_of(message: Json, session: Session) -> Json:
         fresh -= read
     if not output_includes_reasoning(message, session):
         output += reasoning
-    usage: Json = {"fresh": fresh, "read": read, "output": output}
-    # OpenCode also puts 0 where it was told nothing.
-    if write or ("claude" in str(model_of(message)) and provider_of(message) not in HIDE_WRITES):
-        usage["write"] = write
-    return usage
+    is_write_known = write or reports_claudes_counts(message)
+    return usage_block(model_of(message), fresh, read, write if is_write_known else None, output)
 
 
 def record_of(message: Json, session: Session, follows_summary: bool) -> Json | None:
