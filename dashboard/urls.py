@@ -2,9 +2,11 @@ from django.urls import include, path
 
 from dashboard.pages import (
     advisor,
+    agent_advice,
     alerts,
     calculator,
     calls,
+    coding_agents,
     compare,
     conversations,
     explore,
@@ -31,6 +33,7 @@ project_pages = [
     path("explore/views/", explore.save, name="view-save"),
     path("explore/views/<int:pk>/remove/", explore.remove, name="view-remove"),
     path("users/", users.users, name="users"),
+    path("coding-agents/", coding_agents.coding_agents, name="coding_agents"),
     path("user/", users.user, name="user"),
     path("misses/", misses.misses, name="misses"),
     path("conversations/", conversations.conversations, name="conversations"),
@@ -41,6 +44,7 @@ project_pages = [
     path("calls/<int:pk>/", calls.call, name="call"),
     path("advisor/", advisor.advisor, name="advisor"),
     path("advisor/steps/<key>/", advisor.choose, name="choose"),
+    path("advisor/agents/", agent_advice.mark, name="mark_app"),
     path("advisor/replay/", advisor.replay, name="replay"),
     path("advisor/compare/", compare.compare, name="compare"),
     path("advisor/calculator/", calculator.in_project, name="calculator"),

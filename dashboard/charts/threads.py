@@ -11,6 +11,8 @@ from dashboard.templatetags.figures import duration, usd
 IDLE_SECONDS = 300
 # As many upright labels as fit across a phone.
 LABELS_ACROSS = 18
+# With gaps between more bars than this, a phone would show only stripes.
+MOST_SPACED_BARS = 80
 
 
 @dataclass
@@ -59,6 +61,7 @@ def timeline(steps: list[Step]) -> Figure:
     note["bgcolor"] = colour("card")  # over the dotted lines of other gaps
     return figure(
         traces,
+        bargap=0.25 if len(steps) <= MOST_SPACED_BARS else 0,
         xaxis={"title": {"text": "Call"}, "tickformat": "d", **({"dtick": 1} if len(steps) < 12 else {})},
         yaxis={"title": {"text": "Prompt tokens"}, "tickformat": "~s", "range": [-tallest * 0.02, tallest * 1.45]},
         shapes=[upright(step.number - 0.5, "muted", "dot", layer="below", opacity=0.5) for step in idle],

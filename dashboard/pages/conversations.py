@@ -1,4 +1,6 @@
 from datetime import datetime
+from decimal import Decimal
+from typing import Any
 
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
@@ -9,6 +11,7 @@ from analysis.outcomes.kinds import Basis
 from analysis.outcomes.rules import in_order
 from dashboard import parameters
 from dashboard.charts import threads
+from dashboard.charts.context import Axis, context_over_time
 from dashboard.charts.figure import Figure, colour, upright
 from dashboard.pages.evidence import evidence
 from dashboard.pages.frame import project_page, show
@@ -17,12 +20,14 @@ from ingest.call import Call
 from pipeline.facts import conversation_key
 from pipeline.models import Conversation
 from stats import calls
+from stats.context import Point, compactions_in, points_of
 from stats.conversations import SORTS, listed
 from stats.selection import Selection
 
 PAGE_SIZE = 50
 MOST_DIGITS = 15
 CALLS_IN_A_TIMELINE = 500
+LARGE_PROMPT = 200_000
 
 
 @project_page
@@ -71,9 +76,34 @@ def timeline(request: HttpRequest, scope: Scope) -> HttpResponse:
         "calls_url": scope.url("calls", **no_filters, range="all", conversation=name),
         "misses": [(step.item, evidence(step.item)) for step in steps if step.missed],
         "steps": steps,
-        "subagents": len({call.agent for call in shown} - {None}),
+        "noun": "session" if any(call.coding_agent for call in shown) else "conversation",
+        "growth": growth(scope, points_of(project, name)),
     }
     return show(request, scope, "conversation", context)
+
+
+def growth(scope: Scope, points: list[Point]) -> dict[str, Any] | None:
+    """How the context grew over the whole conversation, whichever part of it is listed."""
+    if len(points) < 2:
+        return None
+    project, suffix, axis = scope.selection.project, scope.suffix, Axis(points)
+    by_subagents = [point for point in points if point.agent]
+    return {
+        "chart": context_over_time(axis, lambda point: reverse("call", args=[project.pk, point.pk]) + suffix),
+        "calls": len(points),
+        "peak": max(point.context for point in points),
+        "large_prompt": LARGE_PROMPT,
+        "large_usd": cost_of([point for point in points if point.context > LARGE_PROMPT]),
+        "compactions": len(compactions_in(points)),
+        "breaks": len(axis.breaks),
+        "longest_break": max((pause.seconds for pause in axis.breaks), default=None),
+        "subagents": len({point.agent for point in by_subagents}),
+        "subagents_usd": cost_of(by_subagents),
+    }
+
+
+def cost_of(points: list[Point]) -> Decimal:
+    return sum((point.cost_usd for point in points), Decimal(0))
 
 
 def part_with(whole: Selection, pk: int | None) -> int:

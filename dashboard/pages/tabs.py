@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from dashboard.scope import Scope
 from projects.models import Role
+from stats import agent_calls
 
 TABS = ("overview", "explore", "misses", "advisor", "calls", "reports", "alerts")
 # The pages under a tab, with their labels. The advisor's pages show their own.
 SUBTABS = {
-    "explore": {"explore": "Explore", "users": "Users"},
+    "explore": {"explore": "Explore", "users": "Users", "coding_agents": "Coding agents"},
     "calls": {"calls": "Calls", "conversations": "Conversations"},
     "settings": {
         "settings": "Project",
@@ -28,7 +29,7 @@ TAB_OF_PAGE = {
     **dict.fromkeys(["replay", "compare", "calculator"], "advisor"),
     **dict.fromkeys([*SUBTABS["calls"], *LIST_OF_PAGE], "calls"),
     **dict.fromkeys(SUBTABS["settings"], "settings"),
-    **dict.fromkeys(["users", "user"], "explore"),
+    **dict.fromkeys(["users", "user", "coding_agents"], "explore"),
     "report": "reports",
 }
 
@@ -46,6 +47,12 @@ def main_tabs(scope: Scope, page: str) -> list[Tab]:
 def subtabs(scope: Scope, page: str, role: Role) -> list[Tab]:
     found = []
     for name, label in SUBTABS.get(TAB_OF_PAGE.get(page, ""), {}).items():
-        if name != "upload" or role.covers(Role.MEMBER):
+        if is_offered(scope, name, role):
             found.append(Tab(label, scope.url(name), name == LIST_OF_PAGE.get(page, page)))
     return found
+
+
+def is_offered(scope: Scope, name: str, role: Role) -> bool:
+    if name == "coding_agents":
+        return agent_calls.has_any(scope.selection.project)
+    return name != "upload" or role.covers(Role.MEMBER)
