@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ingest import billing, notes, times, values
+from ingest import billing, notes, telemetry, times, values
 from ingest.call import (
     APP_ORIGINS,
     DEFAULT_APP,
@@ -32,7 +32,10 @@ LENIENT_FIELDS = ("user", "coding_agent")
 
 def read_record(value: Any, now: datetime) -> Call:
     """Raises Rejected. A call without a time of its own gets `now`."""
-    return read_quickly(value, now) or read_any(value, now)
+    call = read_quickly(value, now) or read_any(value, now)
+    if call.coding_agent:
+        telemetry.restore_source(call)
+    return call
 
 
 def read_any(value: Any, now: datetime) -> Call:

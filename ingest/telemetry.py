@@ -5,6 +5,7 @@ import re
 from ingest.call import Call
 
 CLAUDE_CODE, CODEX = SOURCES = ("Claude Code", "Codex")
+SOURCE_OF_AGENT = {"claude_code": CLAUDE_CODE, "codex": CODEX}
 # Begins an id that was made from an event's content, because the event had none.
 EVENT_ID = "event:"
 # Begins the `agent` of a subagent that Claude Code's telemetry names only by its kind.
@@ -21,7 +22,17 @@ def is_telemetry(call: Call) -> bool:
 
 def lacks_ids(call: Call) -> bool:
     """Whether it is telemetry that only its session and its counts can join to a log."""
-    return is_telemetry(call) and (call.id or call.request_id or "").startswith(EVENT_ID)
+    return is_telemetry(call) and has_event_id(call)
+
+
+def has_event_id(call: Call) -> bool:
+    return (call.id or call.request_id or "").startswith(EVENT_ID)
+
+
+def restore_source(call: Call) -> None:
+    """An export names no source. Without one, an exported event would be taken for a log's call, and never join it."""
+    if has_event_id(call):
+        call.source = SOURCE_OF_AGENT.get(call.coding_agent or "")
 
 
 def is_logged(call: Call) -> bool:
