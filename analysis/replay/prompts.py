@@ -28,6 +28,13 @@ def switch_behind(outcome: str, changed: str | None) -> str | None:
     return {"settings": SAME_SETTINGS, "tools": SAME_TOOLS}.get(changed or "", STEADY_SESSION)
 
 
+def has_flat_rates(played: Played, rates: Rates) -> bool:
+    """Some models charge more for every token of a long prompt. This one is not that long."""
+    call = played.call
+    short = played.model.rates(call.started_at, 0, call.tier, call.region) or rates
+    return short.input == rates.input and short.read == rates.read and short.output == rates.output
+
+
 class Prices(NamedTuple):
     """In dollars for each token."""
 
@@ -41,7 +48,7 @@ class Prompt:
     """One call under one policy."""
 
     def __init__(self, played: Played, own: Tokens, rates: Rates, ttl: str, use: Use | None, policy: Policy) -> None:
-        self.played, self.rates, self.output = played, rates, own.output
+        self.played, self.output = played, own.output
         self.size = own.fresh + own.read + own.write
         # With no writes to pay for, whatever is not read is plain input.
         self.is_automatic = played.model.cache.is_automatic_for(played.call) or not own.read + own.write
@@ -50,7 +57,7 @@ class Prompt:
         self.switch = switch_behind(played.outcome, played.changed)
         if use and use.cached_today:
             self.follow(use, policy if played.has_ttl_setting else TODAY)
-        self.known_prices: dict[int, Prices] = {}
+        self.real_prices, self.has_flat_rates = self.prices_for(rates), has_flat_rates(played, rates)
 
     def follow(self, use: Use, policy: Policy) -> None:
         """Walks up the tree of entries, to the first that the policy keeps alive."""
@@ -64,15 +71,17 @@ class Prompt:
             return use.read_today
         return min(use.lineage.readable_within(policy.window(self.played.model.cache)), use.readable)
 
+    def prices_for(self, rates: Rates) -> Prices:
+        write = rates.input if self.is_automatic else rates.write(self.ttl)
+        per_million = rates.input, rates.read_or_input, write, rates.output
+        return Prices._make([float(rate) * PER_MILLION for rate in per_million])
+
     def prices(self, size: int) -> Prices:
-        """Some models charge more for every token of a long prompt."""
+        if self.has_flat_rates and size <= self.size:
+            return self.real_prices
         call = self.played.call
-        rates = self.played.model.rates(call.started_at, size, call.tier, call.region) or self.rates
-        if id(rates) not in self.known_prices:
-            write = rates.input if self.is_automatic else rates.write(self.ttl)
-            per_million = rates.input, rates.read_or_input, write, rates.output
-            self.known_prices[id(rates)] = Prices(*(float(rate) * PER_MILLION for rate in per_million))
-        return self.known_prices[id(rates)]
+        rates = self.played.model.rates(call.started_at, size, call.tier, call.region)
+        return self.real_prices if rates is None else self.prices_for(rates)
 
     def usd(self, size: int, read: int, output: int) -> float:
         prices = self.prices(size)

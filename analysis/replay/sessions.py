@@ -6,15 +6,16 @@ tip whose entry it read, so branches and subagents each have their own.
 
 from collections import defaultdict
 from collections.abc import Callable
+from datetime import timedelta
 from functools import cache
 from typing import Any
 
 from analysis.outcomes.kinds import Outcome
-from analysis.outcomes.threads import COMPACTED_BELOW, MOST_TIPS
+from analysis.outcomes.threads import COMPACTED_BELOW, EDITED_ABOVE, MOST_TIPS
 from analysis.replay.compactions import Compaction, Compactions
 from analysis.replay.habits import AS_IT_IS, MOST_LEFT, SMALLEST, USUAL_WINDOW, AppSessions, Tip, tally_for
 from analysis.replay.policies import TODAY, Policy
-from analysis.replay.prompts import PER_MILLION, TTL_POLICIES, Prompt, switch_behind
+from analysis.replay.prompts import PER_MILLION, TTL_POLICIES, Prompt, has_flat_rates, switch_behind
 from analysis.replay.turns import Turn
 from analysis.replay.uses import MAIN, Played, Use
 from ingest.call import TTL_SECONDS, Tokens
@@ -22,6 +23,7 @@ from pricing.rates import Rates
 
 # Past this many large threads, the one that has been idle longest is taken to have ended.
 MOST_THREADS = 10_000
+SHORTEST_TTL = timedelta(seconds=min(TTL_SECONDS.values()))
 
 
 class Sessions:
@@ -55,7 +57,7 @@ class Sessions:
             tip = Tip(played, own, rates, ttl, size, call.started_at)
             tips.append(tip)
             self.make_room(tips)
-        if is_plain(tip, played, own, size):
+        if is_plain(tip, played, own, rates, size):
             tip.reading += float(rates.read_or_input) * PER_MILLION
         else:
             self.settle(tip)
@@ -126,12 +128,10 @@ def tip_continued(tips: list[Tip], played: Played, read: int, size: int) -> Tip 
     return min(possible, key=lambda tip: abs(tip.size - reach), default=None)
 
 
-def is_plain(tip: Tip, played: Played, own: Tokens, size: int) -> bool:
+def is_plain(tip: Tip, played: Played, own: Tokens, rates: Rates, size: int) -> bool:
     """Under any habit and policy it reads its whole history at the same rate, as most calls do."""
-    call, model = played.call, played.model
-    if played.outcome != Outcome.HIT or not tip.size <= size < tip.quiet_below or own.read < tip.size * MOST_LEFT:
+    if played.outcome != Outcome.HIT or own.read < tip.size * MOST_LEFT:
         return False
-    if (call.started_at - tip.at).total_seconds() > TTL_SECONDS["5m"]:
+    if not tip.size * EDITED_ABOVE <= size < tip.quiet_below:
         return False
-    rates_when_short = model.rates(call.started_at, 0, call.tier, call.region)
-    return rates_when_short is model.rates(call.started_at, size, call.tier, call.region)
+    return played.call.started_at - tip.at <= SHORTEST_TTL and has_flat_rates(played, rates)

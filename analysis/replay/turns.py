@@ -29,7 +29,10 @@ class Turn:
         if self.was_compacted:
             tip.ceiling = max(tip.size, SMALLEST)
         for habit in HABITS:
-            tip.dropped[habit] = self.after_a_real_compaction(habit) if self.was_compacted else self.next_call(habit)
+            if self.was_compacted:
+                tip.dropped[habit] = self.after_a_real_compaction(habit)
+            elif tip.dropped[habit] or habit.before_breaks or self.size >= habit.window:
+                tip.dropped[habit] = self.next_call(habit)
         tip.quiet_below = min(self.window(habit) + dropped for habit, dropped in tip.dropped.items())
 
     def window(self, habit: Habit) -> int:
@@ -58,10 +61,17 @@ class Turn:
     def shorten(self, habit: Habit, dropped: int) -> None:
         size = self.size - dropped
         for policy, prompt in self.prompts.items():
-            read = self.shortened(prompt.read, dropped)
-            tally = self.note(habit, policy, size, lambda was: self.shortened(was, dropped))
-            prices = prompt.prices(size)
+            read, prices = self.shortened(prompt.read, dropped), prompt.prices(size)
+            if dropped > 0 and read == prompt.read - dropped and self.only_reads_less(prompt):
+                tally = tally_for(self.app, self.played, habit, policy)
+                tally.saved += dropped * prices.read
+            else:
+                tally = self.note(habit, policy, size, lambda was: self.shortened(was, dropped))
             tally.per_token += prices.read if read > self.fixed else prices.write
+
+    def only_reads_less(self, prompt: Prompt) -> bool:
+        """If so, the quick way gives what `note` would."""
+        return prompt.has_flat_rates and not prompt.switch and prompt.read == self.prompts[TODAY].read
 
     def compact(self, habit: Habit, dropped: int) -> int:
         """The summary is written from the prompt that the call would have sent."""

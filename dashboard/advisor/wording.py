@@ -97,7 +97,7 @@ NO_FINDINGS = (
     "Nothing in how the cache is used is worth changing. Any misses would cost more to prevent than they do now, "
     f"or a fix would save under {SMALLEST_SHARE:.0%} of its app's cost or {usd(SMALLEST_MONTHLY_USD)} a month."
 )
-NO_AGENT_FINDINGS = "No setting or habit would have saved much: these sessions are short, and seldom miss."
+NO_AGENT_FINDINGS = "No window of 200k tokens or more, and no other setting or habit, would have saved much."
 LACKING = {
     "sessions": "We cannot tell, because its calls name no session. Import the agent's own logs.",
     "prefix": "We cannot tell whether its cold starts share a prefix that a longer TTL would keep. "

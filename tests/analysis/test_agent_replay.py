@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from analysis.replay import compactions, sessions
+from analysis.replay import compactions, sessions, turns
 from stats import replays
 from stats.selection import Selection
 from tests.analysis.test_recordings import imported
@@ -80,6 +80,7 @@ def test_plain_hits_may_take_the_short_way(api, monkeypatch):
     api.send(*logged(run(7, Settings(450_000), sessions=2)))
     quick = replayed(api).apps["repo"].for_agents.sweep
     monkeypatch.setattr(sessions, "is_plain", lambda *_: False)
+    monkeypatch.setattr(turns.Turn, "only_reads_less", lambda *_: False)
     slow = replayed(api).apps["repo"].for_agents.sweep
     assert [one.saving.usd for one in quick] == pytest.approx([one.saving.usd for one in slow], abs=Decimal("1e-6"))
 
