@@ -8,10 +8,11 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import median
 
 ROOT = Path(__file__).parents[1]
 PEER = "kvleak==0.12.0"
-ROUNDS = 11
+ROUNDS = 15
 
 
 def install(folder: Path, *requirements: str) -> Path:
@@ -24,7 +25,7 @@ def install(folder: Path, *requirements: str) -> Path:
 
 
 def reading_seconds(folder: Path, logs: Path) -> dict[str, float]:
-    """The best of several rounds. The programs take turns, since a shared machine's speed drifts."""
+    """The median of several rounds. The programs take turns, since a shared machine's speed drifts."""
     home = folder / "home"
     home.mkdir(parents=True)
     client = ROOT / "client"
@@ -41,4 +42,4 @@ def reading_seconds(folder: Path, logs: Path) -> dict[str, float]:
             began = time.perf_counter()
             subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
             times[name].append(time.perf_counter() - began)
-    return {name: min(seconds) for name, seconds in times.items()}
+    return {name: median(seconds) for name, seconds in times.items()}

@@ -1,8 +1,10 @@
 """Cuts a file into lines, and parses them. msgspec makes that quicker if it is installed, with equal results."""
 
+import io
 import json
 from collections.abc import Callable, Iterator
-from typing import IO, TYPE_CHECKING, Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 from cachemeter_client.logs.shape import Json, Problem, Unfinished
 
@@ -14,9 +16,8 @@ except ImportError:
     HAS_MSGSPEC = False
 
 MAX_LINE = 64 * 1024 * 1024
+BLOCK = 64 * 1024
 LINE_ENDS = (b"\n", b"\r")
-# As a number, it is found several times as fast.
-RETURN = ord("\r")
 SPACE = " \t\r\n"
 decode_start = json.JSONDecoder().raw_decode
 encode_text = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
@@ -28,15 +29,27 @@ else:
     Unopened = msgspec.Raw
 
 
-def numbered_lines(stream: IO[bytes], number: int = 0) -> Iterator[tuple[int, bytes]]:
-    """The lines that are not blank, with their ends. `number` is that of the line before the first."""
-    while chunk := stream.readline(MAX_LINE):
-        if len(chunk) == MAX_LINE:
-            raise Problem(f"line {number + 1:,} is over {MAX_LINE >> 20} MB long")
-        for line in chunk.splitlines(keepends=True) if RETURN in chunk else (chunk,):
-            number += 1
-            if not line.isspace():
-                yield number, line
+def numbered_lines(stream: io.BufferedIOBase) -> Iterator[tuple[int, bytes]]:
+    """The lines that are not blank, with their ends."""
+    return chain.from_iterable(line_blocks(stream))
+
+
+def line_blocks(stream: io.BufferedIOBase, number: int = 0) -> Iterator[list[tuple[int, bytes]]]:
+    """Many lines at a time, which is several times as fast. `number` is that of the line before the first."""
+    while block := stream.read1(BLOCK):
+        rest = b"" if block.endswith(b"\n") else stream.readline(MAX_LINE)
+        block += rest
+        lines = block.splitlines(keepends=True) if b"\r" in block else io.BytesIO(block).readlines()
+        numbered = list(enumerate(lines, number + 1))
+        number += len(lines)
+        if len(rest) == MAX_LINE:
+            numbered.pop()
+        if any(map(bytes.isspace, lines)):
+            numbered = [pair for pair in numbered if not pair[1].isspace()]
+        if numbered:
+            yield numbered
+        if len(rest) == MAX_LINE:
+            raise Problem(f"line {number:,} is over {MAX_LINE >> 20} MB long")
 
 
 def parse(text: bytes) -> Json:

@@ -9,13 +9,13 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from cachemeter_client.logs import READERS, choosing, databases
-from cachemeter_client.logs.lines import LINE_ENDS, numbered_lines, parse
-from cachemeter_client.logs.shape import Found, Json, Lines, Log, Problem, Reader, Refused, Unfinished
+from cachemeter_client.logs.lines import LINE_ENDS, line_blocks, numbered_lines, parse
+from cachemeter_client.logs.shape import Found, Json, Log, Problem, Reader, Refused, Unfinished
 from cachemeter_client.ship.bookmarks import Bookmark
 
 GZIP_MAGIC, ZSTD_MAGIC = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
@@ -45,18 +45,18 @@ class Reading:
                 yield from self.from_start(unpacked(file, magic))
             elif reader := self.reader_to_resume(file):
                 file.seek(self.before.offset)
-                self.bookmark.line = self.before.line
+                self.bookmark.line, self.bookmark.offset = self.before.line, self.before.offset
                 yield from self.from_lines(reader, file, self.before.memory)
             else:
                 yield from self.from_start(file)
 
-    def reader_to_resume(self, file: IO[bytes]) -> Reader | None:
+    def reader_to_resume(self, file: io.BufferedIOBase) -> Reader | None:
         """None if the file has been cut short or replaced."""
         if not self.before.reader or fingerprint(file, self.before.offset) != self.before.fingerprint:
             return None
         return next((reader for reader in READERS if reader.name == self.before.reader), None)
 
-    def from_start(self, file: IO[bytes]) -> Iterator[Found]:
+    def from_start(self, file: io.BufferedIOBase) -> Iterator[Found]:
         file.seek(0)
         start = len(codecs.BOM_UTF8) if file.read(3) == codecs.BOM_UTF8 else 0
         file.seek(start)
@@ -69,10 +69,10 @@ class Reading:
             return self.unsent(choosing.run(reader, reader.document, document, Log(self.path)))
         raise Refused(UNKNOWN)
 
-    def from_lines(self, reader: Reader, file: IO[bytes], memory: Json) -> Iterator[Found]:
+    def from_lines(self, reader: Reader, file: io.BufferedIOBase, memory: Json) -> Iterator[Found]:
         self.unit = "line"
         log = Log(self.path, memory)
-        found = choosing.run(reader, reader.lines, self.whole_lines(file), log)
+        found = choosing.run(reader, reader.lines, chain.from_iterable(self.whole_lines(file)), log)
         if not reader.resumes or isinstance(file, io.BytesIO):  # it was compressed
             yield from self.unsent(found)
             return
@@ -80,20 +80,21 @@ class Reading:
         self.bookmark.reader, self.bookmark.memory = reader.name, log.memory
         self.bookmark.fingerprint = fingerprint(file, self.bookmark.offset)
 
-    def whole_lines(self, file: IO[bytes]) -> Lines:
+    def whole_lines(self, file: io.BufferedIOBase) -> Iterator[list[tuple[int, bytes]]]:
         """Stops before a line that is still being written, and notes how far it got."""
-        number, left_over = self.bookmark.line, 0
-        for number, text in numbered_lines(file, self.bookmark.line):
+        for block in line_blocks(file, self.bookmark.line):
+            number, text = block[-1]
+            self.bookmark.line, self.bookmark.offset = number, file.tell()
             if text.endswith(LINE_ENDS):
-                yield number, text
+                yield block
                 continue
+            self.bookmark.line -= 1  # the next run meets this line's end
             if is_half_written(text):
-                self.has_half_line, left_over = True, len(text)
-            else:
-                yield number, text
-            number -= 1  # the next run meets this line's end
-            break
-        self.bookmark.line, self.bookmark.offset = number, file.tell() - left_over
+                self.has_half_line = True
+                self.bookmark.offset -= len(text)
+                block.pop()
+            yield block
+            return
 
     def unsent(self, found: Iterator[Found]) -> Iterator[Found]:
         sent = set(self.before.sent)
@@ -113,7 +114,7 @@ def is_half_written(text: bytes) -> bool:
     return False
 
 
-def fingerprint(file: IO[bytes], offset: int) -> str:
+def fingerprint(file: io.BufferedIOBase, offset: int) -> str:
     """Of the file's first bytes, and of those before `offset`."""
     size = min(offset, FINGERPRINT_BYTES)
     digest = hashlib.sha256()
@@ -123,7 +124,7 @@ def fingerprint(file: IO[bytes], offset: int) -> str:
     return digest.hexdigest()
 
 
-def line_reader_of(file: IO[bytes]) -> Reader | None:
+def line_reader_of(file: io.BufferedIOBase) -> Reader | None:
     for _, text in islice(numbered_lines(file), choosing.LINES_TO_RECOGNISE):
         if text.strip() in (b"{", b"["):  # a document, whose lines are not entries
             return None
@@ -133,7 +134,7 @@ def line_reader_of(file: IO[bytes]) -> Reader | None:
     return None
 
 
-def document_in(file: IO[bytes]) -> Json:
+def document_in(file: io.BufferedIOBase) -> Json:
     head = file.read(FINGERPRINT_BYTES)
     if not head.strip():
         raise Refused("the file is empty")
@@ -147,7 +148,7 @@ def document_in(file: IO[bytes]) -> Json:
         raise Refused(f"{UNKNOWN}, or it is cut short") from None
 
 
-def unpacked(file: IO[bytes], magic: bytes) -> io.BytesIO:
+def unpacked(file: io.BufferedIOBase, magic: bytes) -> io.BytesIO:
     opener, damaged = gzip.open, (gzip.BadGzipFile, EOFError, zlib.error)
     if magic.startswith(ZSTD_MAGIC):
         zstd = zstd_module()
