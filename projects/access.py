@@ -56,7 +56,8 @@ def key_with(digest: str) -> ApiKey:
 
 
 def project_id_for(request: HttpRequest, needed: KeyScope) -> int:
-    scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+    # OTEL_EXPORTER_OTLP_HEADERS spells a space as %20, which Claude Code sends without decoding it.
+    scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").replace("%20", " ", 1).partition(" ")
     if scheme.lower() != "bearer" or not secret.strip():
         raise Refusal(401, "send an API key in the header 'Authorization: Bearer KEY'")
     key = key_with(ApiKey.digest_of(secret.strip()))

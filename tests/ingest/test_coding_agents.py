@@ -156,6 +156,12 @@ def test_what_claude_codes_telemetry_names(api):
     assert (calls[3]["user"], len(calls[5]["tags"])) == ("ada", 20)
 
 
+def test_the_manuals_header_works_as_claude_code_sends_it(api):
+    header = api.client.defaults["HTTP_AUTHORIZATION"].replace(" ", "%20")
+    assert api.post({}, "/v1/logs", Authorization=header).status_code == 200
+    assert api.post({}, "/v1/logs", Authorization="Bearer%20wrong").status_code == 401
+
+
 def codex_call(seconds, conversation="s", prompt=10_000):
     usage = {"input_tokens": prompt, "cached_input_tokens": 8192, "output_tokens": 60}
     named = {"id": f"resp_{conversation}{seconds}", "conversation": conversation, "coding_agent": "codex"}
