@@ -63,7 +63,7 @@ def settle(costs: AppCosts, sessions: Sessions, app: str) -> AgentReplay:
             result.sweep.append(Window(window, today.saving(habit), today.extra_compactions(habit)))
     for key in SWITCHES:
         if found.switches[key]:
-            result.switches.append(Switch(key, today.count(found.switches[key]), today.lost_to(key)))
+            result.switches.append(Switch(key, today.count(found.switches[key]), costs.scaled(found.switches_usd[key])))
     result.without_settings = planner().plan()
     with_ttls = planner()
     result.with_settings = with_ttls.plan(sets_ttls=True)

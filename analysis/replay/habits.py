@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import NamedTuple
 
 from analysis.replay.policies import Policy
@@ -58,7 +59,9 @@ class Key(NamedTuple):
 @dataclass
 class AppSessions:
     tallies: dict[Key, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    # For each kind of switch: its misses, and what they were billed.
     switches: Counter[str] = field(default_factory=Counter)
+    switches_usd: dict[str, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
     # For each coding agent: the size of its largest prompt, and that call.
     largest: dict[str | None, tuple[int, Played]] = field(default_factory=dict)
     # Those whose TTL can be set: by thread, and by the TTL that they had.

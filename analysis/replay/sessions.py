@@ -110,6 +110,7 @@ def under_each_policy(played: Played, own: Tokens, rates: Rates, ttl: str, use: 
 
 def note_switch(app: AppSessions, switch: str, prompts: dict[Policy, Prompt]) -> None:
     app.switches[switch] += 1
+    app.switches_usd[switch] += prompts[TODAY].played.missed_usd
     for policy, prompt in prompts.items():
         lost = prompt.usd(prompt.size, prompt.read, 0) - prompt.usd(prompt.size, prompt.read_if_steady, 0)
         tally_for(app, prompt.played, AS_IT_IS, policy).switches[switch] += lost

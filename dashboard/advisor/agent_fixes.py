@@ -26,7 +26,11 @@ FIXES = {
         + " That is after paying for {compactions}.",
         "Compact a large session before you leave it, while its cache is warm. If its task is done, start a new one.",
     ),
-    AGENT_TTL: Words("Use the {ttl} TTL for {thread}", "{why} " + AS_REPLAYED, "Set the TTL of {thread} to {ttl}."),
+    AGENT_TTL: Words(
+        "Use the {ttl} TTL for {thread}",
+        "{why} " + AS_REPLAYED,
+        "Set the TTL of {thread} to {ttl}. For this repository alone, use its own .claude/settings.json.",
+    ),
     MODEL_SWITCHES: Words(
         "Keep a session on one model",
         "{calls} followed a change of model in mid-session, and paid for the history again.",

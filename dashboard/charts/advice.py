@@ -129,5 +129,6 @@ def cost_by_window(app: AppReplay, advised: int) -> Figure:
     xaxis = {"type": "category", "title": {"text": "Window, tokens"}}
     # The bars keep to the bottom third, and carry their own numbers.
     for_counts = {"domain": [0, 0.3], "visible": False, "range": [min(*extra, 0), max(*extra, 1) * 1.5]}
-    for_costs = {**DOLLARS, "domain": [0.36, 1], "gridcolor": colour("line"), "fixedrange": True, "zeroline": False}
+    for_costs = {**DOLLARS, "domain": [0.36, 1], "gridcolor": colour("line"), "zeroline": False}
+    for_costs |= {"automargin": True, "fixedrange": True, "ticklabelstandoff": 6}
     return figure([counts, cost], xaxis=xaxis, yaxis=for_counts, yaxis2=for_costs)

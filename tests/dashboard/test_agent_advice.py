@@ -69,7 +69,7 @@ def test_nothing_asks_for_a_change_to_code(api, browser_client):
     assert len(pages) > 25
     for path, query in pages:
         text = text_of(browser_client, api.project, path, **query)
-        assert not CODE.findall(text.replace("Pings are paid for", "")), (path, query)
+        assert not CODE.findall(text), (path, query)
 
 
 @pytest.mark.parametrize("cause", ["ttl_expired", "prefix_changed", "parallel_start", "model_switched", "unexplained"])
