@@ -119,8 +119,8 @@ class Planner:
         if when_idle:
             saving = Estimate(saving.usd - abandoned, saving.low_usd - abandoned, saving.high_usd)
         if saving.usd > self.smallest:
-            details = {"outcome": Outcome.TTL_EXPIRED, "compactions": extra, "when_idle": when_idle}
-            self.add(COMPACT_BEFORE_BREAK, saving, self.sessions.breaks, **details)
+            breaks, outcome = self.sessions.breaks, Outcome.TTL_EXPIRED
+            self.add(COMPACT_BEFORE_BREAK, saving, breaks, outcome=outcome, compactions=extra, when_idle=when_idle)
             self.habit = habit
 
     def choose_ttl(self, thread: str) -> None:

@@ -6,6 +6,7 @@ tip whose entry it read, so branches and subagents each have their own.
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 from typing import Any
@@ -23,6 +24,8 @@ from pricing.rates import Rates
 
 # Past this many large threads, the one that has been idle longest is taken to have ended.
 MOST_THREADS = 10_000
+# Of the prompt that a side call forks from.
+LARGEST_FORK = 1.05
 SHORTEST_TTL = timedelta(seconds=min(TTL_SECONDS.values()))
 
 
@@ -51,6 +54,10 @@ class Sessions:
         app.calls_over_the_window += size >= USUAL_WINDOW
         tips = self.threads[thread] = self.threads.pop(thread, [])
         tip = tip_continued(tips, played, own.read, size)
+        if call.agent and (fork := self.fork_of_the_main_thread(played, tip, own.read, size)):
+            tip = fork
+            tips.append(tip)
+            self.make_room(tips)
         if tip is None and size < SMALLEST:
             return  # side work
         if tip is None:
@@ -63,6 +70,15 @@ class Sessions:
             self.settle(tip)
             Turn(app, tip, under_each_policy(played, own, rates, ttl, use), self.compaction_of(played)).play()
         tip.played, tip.own, tip.rates, tip.ttl, tip.size, tip.at = played, own, rates, ttl, size, call.started_at
+
+    def fork_of_the_main_thread(self, played: Played, own_tip: Tip | None, read: int, size: int) -> Tip | None:
+        """Some side calls, such as the one that writes a summary, send the main thread's prompt under another name."""
+        call, reach = played.call, read + played.missed_tokens
+        for tip in self.threads.get((call.app, call.conversation, None), ()):
+            is_as_large = tip.size * EDITED_ABOVE <= size <= tip.size * LARGEST_FORK
+            if is_as_large and (own_tip is None or abs(tip.size - reach) < abs(own_tip.size - reach)):
+                return replace(tip, played=played, dropped=dict(tip.dropped), reading=0)
+        return None
 
     def compaction_of(self, played: Played) -> Compaction:
         return self.compactions().of(played.call.app, played.call.coding_agent)

@@ -76,6 +76,21 @@ def test_the_plan_adds_up(api, today, pauses, ttls):
         assert usd == pytest.approx(bill(run(6, settings, pauses)), rel=0.05)
 
 
+def test_side_calls_that_read_the_main_thread_are_as_short_as_it_is(api):
+    """Telemetry puts them in a thread of their own, such as `prompt_suggestion`."""
+    fields = {"conversation": "s", "coding_agent": "claude_code", "app": "repo"}
+    api.send(record(0, 0, 190_000, **fields))
+    for turn in range(1, 6):
+        size = 190_000 + turn * 20_000
+        api.send(record(turn * 60, size - 20_000, 20_000, **fields))
+        api.send(record(turn * 60 + 30, size, 0, agent="prompt_suggestion", **fields))
+    [window] = [one for one in replayed(api).apps["repo"].for_agents.sweep if one.tokens == 200_000]
+    # From 210,003 tokens to the default of 67,000, for nine later calls.
+    summary, rewrite = 12_000 * 15, 17_000 * 0.3 + 49_997 * 3.75 + 3 * 3
+    assert window.extra_compactions == 1
+    assert float(window.saving.usd) == pytest.approx((9 * 143_003 * 0.3 - summary - rewrite) / 1e6)
+
+
 def test_plain_hits_may_take_the_short_way(api, monkeypatch):
     api.send(*logged(run(7, Settings(450_000), sessions=2)))
     quick = replayed(api).apps["repo"].for_agents.sweep

@@ -63,9 +63,14 @@ def run(seed, settings, pauses=(0.03, 0.01), sessions=4):
 
 
 def logged(records, with_summaries=False):
-    """An agent's logs leave out the calls that write summaries. Its telemetry has them."""
-    kept = [record for record in records if with_summaries or not record.get("is_summary")]
-    return [{name: value for name, value in record.items() if name != "is_summary"} for record in kept]
+    """An agent's logs leave out the calls that write summaries. Its telemetry has them, as a thread apart."""
+    kept = []
+    for record in map(dict, records):
+        if not record.pop("is_summary", False):
+            kept.append(record)
+        elif with_summaries:
+            kept.append(record | {"agent": record["agent"] or "compact"})
+    return kept
 
 
 def bill(records):
