@@ -60,6 +60,11 @@ def test_a_gemini_reply_counts_once_with_its_last_tokens():
     assert score.errors == []
 
 
+def test_tokens_count_whatever_their_message_is_called():
+    assert len(imported(lines(HEADER, reply("a", 5, type="Gemini")))[0]) == 1
+    assert len(imported(export().replace(b'"assistant"', b"null"))[0]) == 1
+
+
 def test_geminis_tool_tokens_are_input():
     [call], _ = imported(lines(HEADER, reply("a", 5, tokens=TOKENS | {"tool": 700, "total": 9800})))
     assert (tokens_of(call), call.note) == ((1700, 8000, 0, 100), None)
@@ -270,6 +275,7 @@ NOTHING_TO_READ = {
     "GitHub Copilot CLI log has only sums": lines(*OLDER_COPILOT_LOG),
     "GitHub Copilot CLI database has no single calls": database_of("sessions", "turns", "checkpoints"),
     "not that of a known agent": database_of("invoices"),
+    "the database cannot be read": database_of("invoices").replace(b"CREATE TABLE", b"CREATE \xffABLE"),
     "if its rows are in a -wal file": database_of(),
     "a log of OpenCode, but has no reply": database_of("session", "message"),
     "a log of Gemini CLI, but has no reply": lines(HEADER, asked(1)),

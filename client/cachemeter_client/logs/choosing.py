@@ -31,6 +31,8 @@ def read_database(database: sqlite3.Connection, log: Log) -> Iterator[Found]:
         # Only the start of the message, since the rest can quote a row.
         cause = str(error).partition(" with text")[0]
         raise Problem(f"the database cannot be read: {cause}") from None
+    except UnicodeDecodeError:
+        raise Problem("the database cannot be read: its list of tables is damaged") from None
     if not tables:
         raise Refused("the database is empty; if its rows are in a -wal file, send its folder with cachemeter-ship")
     raise Refused("it is an SQLite database, but not that of a known agent")

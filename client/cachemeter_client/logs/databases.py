@@ -19,7 +19,17 @@ def wal_of(path: Path) -> Path:
 
 
 def open_read_only(path: Path) -> sqlite3.Connection:
-    path = path.resolve()
+    """The agent may close the database just as we open it, and take its side files away. Then we look again."""
+    database = open_as_found(path.resolve())
+    try:
+        database.execute("PRAGMA schema_version")
+    except (sqlite3.Error, UnicodeDecodeError):  # a lasting error comes back when the tables are read
+        database.close()
+        return open_as_found(path.resolve())
+    return database
+
+
+def open_as_found(path: Path) -> sqlite3.Connection:
     with path.open("rb") as file:
         is_wal_mode = file.read(VERSIONS.stop)[VERSIONS] == WAL_MODE
     # By default even a reader creates or rewrites the write-ahead log's index, the "-shm" file.

@@ -5,7 +5,7 @@ import re
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from cachemeter_client.logs.shape import Json, Problem, dig
+from cachemeter_client.logs.shape import Json, Problem
 
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 # Of a call's repeats, the server takes the earliest one's thread and tags. So a copy of a call, which may not know
@@ -22,9 +22,11 @@ def count(entry: Any, path: str) -> int:
     value = entry
     keys = path.split(".")
     for depth, key in enumerate(keys):
-        if value is not None and not isinstance(value, dict):
+        if value is None:
+            return 0
+        if not isinstance(value, dict):
             raise Problem(f"{'.'.join(keys[:depth])} must be an object")
-        value = dig(value, key)
+        value = value.get(key)
     if value is None:
         return 0
     is_whole = type(value) is int or (type(value) is float and value.is_integer())

@@ -78,7 +78,7 @@ class Session:
             raise Problem("a message must be an object")
         if message.get("type") == "user":
             self.note_input(message.get("timestamp"))
-        if message.get("type") != "gemini":
+        if message.get("type") != "gemini" and not message.get("tokens"):
             return
         message_id = text(message.get("id"))
         self.model = text(message.get("model")) or self.model

@@ -143,7 +143,7 @@ def record_of(message: Json, session: Session, follows_summary: bool) -> Json | 
 
 
 class Thread:
-    """Is shown one session's assistant messages, in order."""
+    """Is shown one session's messages, in order."""
 
     def __init__(self, session: Session) -> None:
         self.session = session

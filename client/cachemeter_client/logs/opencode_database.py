@@ -71,7 +71,7 @@ def gather(database: sqlite3.Connection, table: str, by_session: dict[Any, list[
         except Problem as problem:
             yield row.problem(problem)
             continue
-        if table == "session_message" or message.get("role") == "assistant":
+        if row.is_compaction or "tokens" in message:
             row.message.update({key: message[key] for key in KEYS_READ if key in message})
             by_session[stored["session_id"]].append(row)
 

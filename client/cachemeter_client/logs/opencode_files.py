@@ -5,6 +5,7 @@ storage/message/SESSION/MESSAGE.json
 storage/part/MESSAGE/PART.json
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -15,13 +16,16 @@ from cachemeter_client.logs.lines import parse
 from cachemeter_client.logs.opencode_calls import Session, Thread, root_of
 from cachemeter_client.logs.shape import Found, Json, Log, Problem, Refused, dig
 
+# Each message and each part has one of these.
+STORED_KEYS = ("role", "modelID", "messageID")
+
 
 def is_export(document: Json) -> bool:
     return "messages" in document and str(dig(document, "info", "id")).startswith("ses")
 
 
 def claims(document: Json) -> bool:
-    is_stored = "sessionID" in document and "id" in document and ("role" in document or "messageID" in document)
+    is_stored = "sessionID" in document and "id" in document and not document.keys().isdisjoint(STORED_KEYS)
     return is_stored or is_export(document)
 
 
@@ -31,7 +35,7 @@ def read(document: Json, log: Log) -> Iterator[Found]:
     if "messageID" in document:
         raise Refused("it is a part of an OpenCode message; the counts are read from storage/message")
     thread = Thread(Session(text(document["sessionID"])))
-    if log.path and document["role"] == "assistant":
+    if log.path and "tokens" in document:
         thread = stored_thread(log.path.absolute(), thread.session)
     return calls_in([document], thread)
 
@@ -47,7 +51,7 @@ def calls_in(messages: list[Any], thread: Thread) -> Iterator[Found]:
     for number, message in enumerate(messages, 1):
         if not isinstance(message, dict):
             yield Found(number, Problem("info must be an object"))
-        elif message.get("role") == "assistant" and (result := thread.result_of(message)):
+        elif result := thread.result_of(message):
             yield Found(number, result)
 
 
@@ -65,10 +69,9 @@ def stored_thread(path: Path, unknown: Session) -> Thread:
     root_id = root_of(path.parent.name, lambda child: stored_session(storage, child).get("parentID"))
     thread = Thread(session_of(info, root_id) if info else unknown)
     # Messages' ids sort by time.
-    earlier_names = [other.name for other in path.parent.iterdir() if other.name < path.name]
+    earlier_names = [name for name in os.listdir(path.parent) if name < path.name]  # noqa: PTH208 (far quicker)
     for name in sorted(earlier_names, reverse=True):
-        earlier = stored(path.with_name(name))
-        if earlier.get("role") == "assistant" and thread.result_of(earlier):
+        if thread.result_of(stored(path.with_name(name))):
             break
     return thread
 
