@@ -18,6 +18,8 @@ CLAUDE = "claude-sonnet-4-6"
 BEDROCK_CLAUDE = "us.anthropic.claude-sonnet-4-6"
 GPT = "gpt-5.6-sol"
 GEMINI = "gemini-3.5-flash"
+# Gemini CLI asks for this in place of GEMINI. Its price changes with the date, so only its tokens are compared.
+NEWER_GEMINI = "gemini-3.8-flash"
 
 # Published dollars per million tokens, as of December 2026. Writes are listed by their TTL.
 RATES = {

@@ -3,16 +3,16 @@
 from uuid import uuid4
 
 from tests.conformance.protocols import ANSWER, objects
-from tests.conformance.scenario import GEMINI, charge_for
+from tests.conformance.scenario import GEMINI, NEWER_GEMINI, charge_for
 
 REQUEST_ID_HEADER = None
 
 
 def charge(path, request):
-    assert f"/{GEMINI}:" in path
+    [model] = [model for model in (GEMINI, NEWER_GEMINI) if f"/{model}:" in path]
     step = sum("functionResponse" in found or "function_response" in found for found in objects(request))
     regional = "/locations/" in path and "/locations/global/" not in path
-    result = charge_for(GEMINI, step, None, regional=regional)
+    result = charge_for(model, step, None, regional=regional)
     result.id = uuid4().hex[:22]
     return result
 
@@ -32,7 +32,7 @@ def reply(charge, tool):
         usage["cachedContentTokenCount"] = charge.read
         usage["cacheTokensDetails"] = [{"modality": "TEXT", "tokenCount": charge.read}]
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP", "index": 0}
-    return {"candidates": [candidate], "usageMetadata": usage, "modelVersion": GEMINI, "responseId": charge.id}
+    return {"candidates": [candidate], "usageMetadata": usage, "modelVersion": charge.model, "responseId": charge.id}
 
 
 def events(charge, tool):
