@@ -43,12 +43,17 @@ def largest_output(call: Call) -> Any:
 
 
 def best_counts(call: Call) -> Any:
-    fullest = call.reported == Reported.NOTHING, -call.output, -call.reported, not call.parts, -call.prompt
-    return *fullest, not call.note, is_telemetry(call)
+    return call.reported == Reported.NOTHING, -call.output, -call.reported, not call.parts, -call.prompt, not call.note
+
+
+def best_model(call: Call) -> Any:
+    """A coding agent's telemetry names the model that was asked for, and its log the one that answered."""
+    return is_telemetry(call), best_counts(call)
 
 
 GROUPS: list[tuple[Rank, tuple[str, ...]]] = [
-    (best_counts, ("model", "fresh", "read", "write", "reported", "parts", "own", "note")),
+    (best_model, ("model",)),
+    (best_counts, ("fresh", "read", "write", "reported", "parts", "own", "note")),
     (largest_output, ("output",)),
     (largest_output, ("write_ttl", "split")),
     (largest_output, ("miss_reason", "missed_tokens")),
@@ -130,6 +135,8 @@ def request_of(call: Call) -> tuple[str, int]:
 def versions_disagree(call: Call) -> bool:
     """A sign of two calls under one id. An instrumentor may name only a deployment, so its model is not compared."""
     versions = call.versions or []
+    if call.parts:  # a coding agent's telemetry leaves out all passes but the call's own
+        versions = [version for version in versions if not is_telemetry(version)]
     prompts = {version.prompt for version in versions if version.reported != Reported.NOTHING or not version.source}
     models = {family_of(version.model) for version in versions if not version.source}
     if len(prompts) > 1 or len(models) > 1:

@@ -55,7 +55,7 @@ class Axis:
 
     def layout(self) -> dict[str, Any]:
         """Each tick is at a call, and has that call's time."""
-        ticks = {}
+        ticks: dict[str, float] = {}
         for number in range(TICKS):
             index = bisect_left(self.places, self.length * (number + 0.3) / TICKS)
             ticks.setdefault(when(self.points[index], "H:i<\\b\\r>j M"), self.places[index])
@@ -125,7 +125,7 @@ def thinned(axis: Axis) -> list[Point]:
     slices: dict[tuple[str | None, int], list[Point]] = defaultdict(list)
     for point in axis.points:
         slices[point.agent, int(axis.place_of[point] / axis.length * MOST_POINTS / 2)].append(point)
-    kept = set()
+    kept: set[Point] = set()
     for together in slices.values():
         together.sort(key=lambda point: point.context)
         kept.update((together[0], together[-1]))

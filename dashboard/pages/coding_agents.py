@@ -17,6 +17,7 @@ from dashboard.explore.view import View
 from dashboard.pages.frame import project_page, show
 from dashboard.scope import Scope
 from stats import agent_calls, conversations, summaries
+from stats.query import Query
 from stats.ranking import Ranking
 from stats.selection import MISSING
 
@@ -126,7 +127,10 @@ def large_prompts(scope: Scope, sizes: Ranking) -> Large | None:
 def card(scope: Scope, breakdown: Breakdown) -> Card:
     view = view_of(scope, tuple(breakdown.headings))
     ranking = view.question.answer()
-    has_values = ranking.groups_in_rest or any(values[-1] for values in ranking.groups)
+    has_values = any(values[-1] for values in ranking.groups)
+    if not has_values and ranking.groups_in_rest:
+        subject = view.question.groups[-1]
+        has_values = any(value for (value,) in Query(scope.selection, (subject,), measures=("calls",)).run())
     return as_card(view, breakdown, table_of(view, ranking) if has_values else None)
 
 

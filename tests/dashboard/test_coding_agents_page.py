@@ -79,6 +79,8 @@ def test_more_branches_than_the_rollup_keeps(api, visit):
     table = visit().context["branches"].table
     assert (len(table.rows), table.groups_in_rest, table.rest[2].full) == (10, 120, "$12.00")
     assert api.get("summary", **{"tag.branch": "b129"})["cost_usd"] == "0.1"
+    api.send(*(call(n, 0, 0, user="bob", tags={"repository": f"r{n}"}) for n in range(12)))
+    assert "No call names a branch." in words(visit(user="bob"))
 
 
 def traces_of(reply):

@@ -3,15 +3,19 @@
 import hashlib
 import json
 from itertools import permutations
+from operator import itemgetter
 from uuid import UUID
 
 import pytest
 
 from ingest.models import Label
 from projects.models import Project
+from tests.analysis.test_recordings import imported
+from tests.ingest.test_imported_apps import imported as import_rows
 from tests.support.agent_telemetry import claude_event, codex_event, export
 from tests.support.api import Api, record
 
+PROMPT_KEYS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 LOGGED = {"coding_agent": "claude_code", "app": "shop", "app_from": "folder", "conversation": "s"}
 
 
@@ -191,3 +195,38 @@ def test_an_exported_event_still_joins_its_log(api):
     exported = json.loads(b"".join(api.client.get("/api/v1/export").streaming_content))
     for target in (api, Api(Project.named("moved"))):
         assert column(target.send(exported).send(codex_call(0)).calls(), "id") == ["resp_s0"]
+
+
+def test_telemetry_completes_a_logs_output_but_not_its_model_or_its_passes(api):
+    unfinished, advised = logged(0, 0, 2000), logged(9, 2000, 100)
+    own = {"type": "message", **advised["usage"]}
+    advised["usage"]["iterations"] = [own, {"type": "advisor_message", "input_tokens": 5000, "output_tokens": 700}]
+    whole = {"model": "claude-sonnet-4-6[1m]", "output_tokens": 400}
+    export(api, [event_of(unfinished, **whole), event_of(advised)])
+    calls = api.send(unfinished | {"unfinished": True}, advised).calls()
+    assert [(call["model"], call["tokens"]["output"], call["doubts"]) for call in calls] == [
+        ("claude-sonnet-4-6", 400, []),
+        ("claude-sonnet-4-6", 750, []),
+    ]
+
+
+def test_a_real_log_with_its_telemetry_has_the_figures_of_the_log_alone(api, shared):
+    """The events name subagents only by kind, and start just before the log says."""
+    folder, both = shared / "data/claude-code/project-17", Api(Project.named("both"))
+    imported(api, folder)
+    alone = api.calls()
+    events = []
+    for call in alone:
+        usage = dict(zip(PROMPT_KEYS, map(call["tokens"].get, ("fresh", "read", "write")), strict=True))
+        events.append(event_of(call | {"usage": usage}))
+    export(both, events)
+    imported(both, folder)
+    assert sum(bool(call["agent"]) for call in alone) > 100
+    figures = itemgetter("id", "app", "agent", "outcome", "cost_usd", "lost_usd")
+    assert set(map(figures, both.calls())) == set(map(figures, alone))
+
+
+def test_a_row_without_an_id_keeps_the_id_that_it_had_when_its_coding_agent_was_ignored(api):
+    for coding_agent in (None, "codex", ["odd"]):
+        import_rows(api, [record(coding_agent=coding_agent)])
+    assert column(api.calls(), "coding_agent") == ["codex"]
