@@ -36,7 +36,7 @@ def calls_users_and_plain_sum(project: Project) -> tuple[int, int, float]:
     return calls, users, median(rig.timed(plain_sum) for _ in range(ROUNDS))
 
 
-def seconds_by_pair(project: Project) -> dict[str, float]:
+def seconds_by_pair(project: Project, rounds: int) -> dict[str, float]:
     """Through /api/v1/query, for the 100 dearest groups with all their figures, the rest and the total."""
     start = f"{timezone.now() - timedelta(days=30):%Y-%m-%dT%H:%MZ}"
     times = {}
@@ -45,7 +45,7 @@ def seconds_by_pair(project: Project) -> dict[str, float]:
         client.headers["Authorization"] = f"Bearer {ApiKey.issue(project, 'read')}"
         for pair in map(",".join, combinations(GROUPS, 2)):
             address = f"http://127.0.0.1:{web.port}/api/v1/query?group_by={pair}&order=-cost_usd&from={start}"
-            times[pair] = median(rig.timed(partial(history.get, client, address)) for _ in range(ROUNDS))
+            times[pair] = median(rig.timed(partial(history.get, client, address)) for _ in range(rounds))
     return times
 
 

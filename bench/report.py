@@ -37,7 +37,7 @@ def run(folder: Path, sizes: list[int], logs: Path | None, parts: tuple[str, ...
         for size in sizes:
             with_a_year(size)
     if "busy-month" in parts:
-        groupings(grouping.busy_month(sizes[0]), f"{sizes[0]:,} calls in a month")
+        groupings(grouping.busy_month(sizes[0]), f"{sizes[0]:,} calls in a month", rounds=1)
     if "ingest" in parts:
         taking_calls_in(logs)
     if "twins" in parts:
@@ -72,10 +72,10 @@ def taking_calls_in(logs: Path | None) -> None:
         row("OTLP, 500 spans, against COPY", ingest.batch_rate(server.port, project, otlp=True), "/s", copy)
 
 
-def groupings(project: Project, title: str) -> None:
+def groupings(project: Project, title: str, rounds: int = grouping.ROUNDS) -> None:
     calls, users, plain_sum = grouping.calls_users_and_plain_sum(project)
     title = f"{title}: {calls:,} calls of {users:,} users in 30 days"
-    times = grouping.seconds_by_pair(project)
+    times = grouping.seconds_by_pair(project, rounds)
     row(
         f"{title}, median of {len(times)} two-way groupings, against a plain sum",
         median(times.values()) * 1000,
