@@ -160,3 +160,11 @@ def test_real_logs(api, shared, monkeypatch):
     monkeypatch.setattr(compactions, "typical", lambda _: compactions.Compaction(54_430, 46_430, 8000, 0))
     usd, _, _, extra = at_200k(replayed(api))
     assert (usd, extra) == (366, 33)
+
+
+def test_codex_logs_teach_their_own_sizes(api, shared):
+    """Its 11 compactions leave prompts of 17,798 to 28,663 tokens, and its cache has no TTL to set."""
+    imported(api, shared / "data/codex")
+    app = replayed(api).apps["project-02"]
+    assert 17_798 <= app.for_agents.compaction.after <= 28_663
+    assert [fix.key for fix in app.fixes] == ["compact_earlier", "compact_before_break"]
