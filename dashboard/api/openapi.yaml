@@ -411,7 +411,21 @@ components:
         policies: {type: object, additionalProperties: {type: object, properties: {cost_usd: *money, low_usd: *money, high_usd: *money, ttl: {type: string}, max_pings: *count}}}
     Replay:
       allOf: [{$ref: "#/components/schemas/Policies"}]
-      properties: {pending: *pending, unpriced_calls: *count, apps: {type: object, additionalProperties: {$ref: "#/components/schemas/Policies"}}}
+      properties: {pending: *pending, unpriced_calls: *count, apps: {type: object, additionalProperties: {$ref: "#/components/schemas/AppReplay"}}}
+    AppReplay:
+      allOf: [{$ref: "#/components/schemas/Policies"}]
+      properties:
+        audience: {enum: [developer, coding_agent]}
+        sessions: {anyOf: [{$ref: "#/components/schemas/Sessions"}, {type: "null"}], description: For a coding agent's app.}
+    Sessions:
+      description: What a coding agent's sessions would have cost under each compaction window, and what switches lost.
+      type: object
+      properties:
+        coding_agents: {type: array, items: *text}
+        subscription: {type: [boolean, "null"]}
+        compaction: {type: [object, "null"], properties: {after: *count, kept: *count, summary: *count, read_again: *count, seen: *count}}
+        windows: {type: array, items: {type: object, properties: {window: *count, cost_usd: *money, low_usd: *money, high_usd: *money, saving_usd: *money, extra_compactions: {type: integer}}}}
+        switches: {type: array, items: {type: object, properties: {key: {type: string}, calls: *count, lost_usd: *money}}}
     Finding:
       description: One fault in an app's use of the cache, and what fixing it saves.
       type: object
@@ -428,7 +442,13 @@ components:
         title: {type: string}
         evidence: {type: string}
         fix: {type: string}
-        snippet: {type: string, description: Python that makes the change.}
+        snippet: {type: string, description: "Python that makes the change, or the lines for a coding agent's settings."}
+        settings: {type: array, items: {type: object, properties: {coding_agent: *text, title: *text, file: *text, snippet: {type: string}}}, description: The file and the lines for each coding agent.}
+        window: {<<: *maybe_count, description: "For a coding agent: the prompt size to compact at."}
+        extra_compactions: {type: integer}
+        thread: {enum: [main, subagents, null], description: Whose TTL to change.}
+        ttl: *text
+        note: {type: [string, "null"], description: What dollars mean on a subscription.}
     Advice:
       description: The branch of the decision flow, its steps and the findings.
       type: object
