@@ -46,7 +46,7 @@ def beside_package(name: str) -> str:
     """A file of `client/`. The server's own wheel has them among its metadata."""
     if PACKAGE.parent.name == "client":
         return (PACKAGE.parent / name).read_text(encoding="utf-8")
-    return distribution("cachemeter").read_text(f"extra_metadata/client/{name}") or ""
+    return distribution("cachemeter").read_text(f"extra_metadata/client-{name}") or ""
 
 
 @cache

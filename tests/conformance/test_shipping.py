@@ -96,7 +96,7 @@ def test_the_servers_wheel_offers_the_same_client_as_a_real_build(server, tmp_pa
     [client], [servers] = tmp_path.glob("cachemeter_client-*.whl"), tmp_path.glob("cachemeter-*.whl")
     subprocess.run([UV, "pip", "install", "-q", "--no-deps", "--target", tmp_path / "site", servers], check=True)
     program = """
-import os, sys
+import sys
 sys.path.insert(0, "site")
 from cachemeter import startup
 startup.load_django()

@@ -71,6 +71,11 @@ def test_codexs_tags(source, kind):
     assert call.tags == {"branch": "main", "repository": "store"}
 
 
+def test_codexs_counts_saved_with_a_point_keep_their_id():
+    log = lines(*codex_log())
+    assert results(log.replace("100", "100.0")) == results(log)
+
+
 def test_claude_codes_reader_leaves_gemini_clis_lines_alone():
     assert choosing.line_reader({"id": "1", "timestamp": "2026-11-03T09:00:00Z", "type": "user", "content": []}) is None
 

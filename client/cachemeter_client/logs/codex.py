@@ -113,8 +113,7 @@ class Rollout:
             total = dig(payload, "info", "total_token_usage")
             if total and total != self.last_total:
                 self.last_total = total
-                digest = hashlib.sha256(repr([dig(total, key) or 0 for key in TOTAL_KEYS]).encode()).hexdigest()
-                return self.call(timestamp, f"codex:{digest[:32]}", dig(payload, "info", "last_token_usage"))
+                return self.call(timestamp, id_from(total), dig(payload, "info", "last_token_usage"))
         return None
 
     def note_settings(self, payload: Json) -> None:
@@ -148,6 +147,15 @@ class Rollout:
         }
         self.request_at, self.compacted, self.last_settings = None, False, dict(self.settings)
         return record
+
+
+def id_from(total: Any) -> str:
+    counts = []
+    for key in TOTAL_KEYS:
+        count = dig(total, key) or 0
+        is_whole = isinstance(count, float) and count.is_integer()  # a tool may have saved 12 as 12.0
+        counts.append(int(count) if is_whole else count)
+    return f"codex:{hashlib.sha256(repr(counts).encode()).hexdigest()[:32]}"
 
 
 def counts_of(record: Json) -> list[Any]:

@@ -35,7 +35,7 @@ class Reading:
 
     def new_records(self) -> Iterator[Found]:
         """Raises Problem or OSError."""
-        with self.path.open("rb", buffering=1 << 16) as file:
+        with self.path.open("rb") as file:
             magic = file.read(len(databases.MAGIC))
             file.seek(0)
             if magic == databases.MAGIC:
