@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cachemeter_client.counts import INNER_WORDS, WORDS
-from cachemeter_client.logs.names import MAX_NAME
+from cachemeter_client.logs.names import MAX_NAME, folder_name
 from cachemeter_client.logs.shape import Json
 
 # The only keys in `usage` and `diagnostics` whose text is kept.
 NAMES = frozenset((*WORDS, *INNER_WORDS, "reason", "adjustment"))
 BLOCKS = ("usage", "diagnostics")
+FULL_PATH = re.compile(r"[/~\\]|[A-Za-z]:[/\\]")
 # The server takes 20 tags, and the readers give up to 3.
 MOST_TAGS, LONGEST_TAG_KEY = 17, 64
 # These stand in for what is left out, so that the server still rejects a wrong value by its field's name.
@@ -50,6 +51,8 @@ def only_fields(read: Json, coding_agent: str) -> Json:
             continue
         if key in BLOCKS:
             record[key] = only_counts(value)
+        elif key == "model" and type(value) is str and FULL_PATH.match(value):  # a local model's file
+            record[key] = folder_name(value)
         elif type(value) is str:
             record[key] = value if len(value) <= MAX_NAME else LEFT_OUT
         else:
