@@ -54,7 +54,7 @@ def span_keys(sighting: Sighting) -> list[Hashable]:
 
 def session_keys(sighting: Sighting) -> list[Hashable]:
     call = sighting.call
-    can_match = call.conversation and (not call.source or telemetry.lacks_ids(call))
+    can_match = telemetry.is_logged(call) or (call.conversation and telemetry.lacks_ids(call))
     return [telemetry.session_key(call)] if can_match else []
 
 
@@ -67,6 +67,12 @@ def start_within(limit: timedelta) -> Callable[[Call, Call], bool]:
         return bool(earlier.undated or later.undated) or later.started_at - earlier.started_at <= limit
 
     return fits
+
+
+def could_have_a_placeholder(earlier: Call, later: Call) -> bool:
+    """Only Claude Code logs a placeholder for the output. Elsewhere, another output far away is another call."""
+    is_claude_code = telemetry.CLAUDE_CODE in (earlier.source, later.source)
+    return is_claude_code and start_within(FAR_APART)(earlier, later)
 
 
 def overlap(earlier: Call, later: Call) -> bool:
@@ -103,8 +109,10 @@ BY_OVERLAP = [
     Rule(span_keys, source_of, one_is_inside, same_output=False),
 ]
 BY_SESSION = [
+    Rule(session_keys, agents_route, start_within(timedelta(minutes=1)), same_output=True),
+    Rule(session_keys, agents_route, start_within(timedelta(minutes=1)), same_output=False),
     Rule(session_keys, agents_route, start_within(FAR_APART), same_output=True),
-    Rule(session_keys, agents_route, start_within(FAR_APART), same_output=False),
+    Rule(session_keys, agents_route, could_have_a_placeholder, same_output=False),
 ]
 
 

@@ -32,6 +32,8 @@ from pricing.cost import MONEY_PLACES, ZERO
 
 # A compaction or a TTL must save this share of the app's cost. Less is not worth the lost detail, or the bother.
 SMALLEST_SHARE = Decimal("0.005")
+# An agent that compacts at a window already can pass it by one turn.
+OVERSHOOT = 1.05
 # The prompt after a compaction may be off by this share of its size; and by the second if no real one shows it.
 SIZE_ERROR, DEFAULT_SIZE_ERROR = 0.15, 0.4
 # What a compaction itself costs may be off by this share, as when reading things again takes calls of its own.
@@ -103,6 +105,8 @@ class Planner:
         self.usd -= saving.usd
 
     def compact_earlier(self) -> None:
+        if all(tokens <= USUAL_WINDOW * OVERSHOOT for tokens, _ in self.sessions.largest.values()):
+            return
         habit = Habit(USUAL_WINDOW)
         saving, extra = self.saving(habit), self.extra_compactions(habit)
         if saving.usd > self.smallest:

@@ -18,6 +18,8 @@ NO_WINDOW = 10**9
 # No session smaller than this is compacted, for its size or before a break.
 SMALLEST = WINDOWS[0]
 BREAK = timedelta(hours=1)
+# Where the user cannot lengthen the TTL, a pause this long is a break too if the cache expired in it.
+SHORT_BREAK = timedelta(minutes=15)
 # A compaction must leave no more than this share of the prompt, or the next would follow at once.
 MOST_LEFT = 0.8
 

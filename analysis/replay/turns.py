@@ -2,13 +2,31 @@
 
 from collections.abc import Callable
 
+from analysis.outcomes.kinds import Outcome
 from analysis.outcomes.threads import COMPACTED_BELOW
 from analysis.replay.compactions import Compaction
-from analysis.replay.habits import BREAK, HABITS, MOST_LEFT, SMALLEST, AppSessions, Habit, Tally, Tip, tally_for
+from analysis.replay.habits import (
+    BREAK,
+    HABITS,
+    MOST_LEFT,
+    SHORT_BREAK,
+    SMALLEST,
+    AppSessions,
+    Habit,
+    Tally,
+    Tip,
+    tally_for,
+)
 from analysis.replay.policies import TODAY, Policy
 from analysis.replay.prompts import Prompt
-from analysis.replay.uses import MAIN
+from analysis.replay.uses import CLAUDE_CODE, MAIN, Played
 from ingest.call import TTL_SECONDS
+
+
+def is_a_break(played: Played, tip: Tip) -> bool:
+    has_fixed_ttl = played.coding_agent not in (None, CLAUDE_CODE)
+    shortest = SHORT_BREAK if has_fixed_ttl and played.outcome == Outcome.TTL_EXPIRED else BREAK
+    return played.call.started_at - tip.at > shortest
 
 
 class Turn:
@@ -17,7 +35,7 @@ class Turn:
     def __init__(self, app: AppSessions, tip: Tip, prompts: dict[Policy, Prompt], compaction: Compaction) -> None:
         self.app, self.tip, self.prompts, self.compaction = app, tip, prompts, compaction
         self.played, self.size = prompts[TODAY].played, prompts[TODAY].size
-        self.follows_a_break = self.played.call.started_at - tip.at > BREAK and self.played.thread == MAIN
+        self.follows_a_break = self.played.thread == MAIN and is_a_break(self.played, tip)
         self.was_compacted = self.size < tip.size * COMPACTED_BELOW
         # Up to here a prompt is tools and instructions, which no compaction touches.
         fixed = max(compaction.after - compaction.summary, compaction.kept)

@@ -21,7 +21,7 @@ FIXES = {
     ),
     COMPACT_BEFORE_BREAK: Words(
         "Compact before a break",
-        f"A session of over {compact(SMALLEST)} tokens was resumed after more than an hour {{times}}. "
+        f"A session of over {compact(SMALLEST)} tokens was resumed after a break {{times}}. "
         + AS_REPLAYED
         + " That is after paying for {compactions}.",
         "Compact a large session before you leave it, while its cache is warm. If its task is done, start a new one.",
@@ -63,7 +63,7 @@ WHEN_IDLE = (
 # For a habit: what to type, or to keep in mind.
 REMINDERS = {
     COMPACT_EARLIER: "# When a session reaches {window} tokens\n{compact}",
-    COMPACT_BEFORE_BREAK: "# Before a break of over an hour\n{compact}\n# Or, if the task is done\n{clear}",
+    COMPACT_BEFORE_BREAK: "# Before a break\n{compact}\n# Or, if the task is done\n{clear}",
 }
 BEFORE_A_SWITCH = "# Before such a change, start a new session\n{clear}\n# Or make this one small\n{compact}"
 

@@ -103,7 +103,7 @@ def test_damaged_gemini_lines_cost_only_themselves():
         reply(["e"], 9),
     ]
     calls, score = imported(lines(HEADER, reply("a", 5), *bad, reply("f", 10)) + b'{"id": "g", "tok')
-    assert [call.id for call in calls] == ["gemini:a", "gemini:f"]
+    assert [call.id for call in calls] == ["gemini:s1:a", "gemini:s1:f"]
     assert score.unfinished == 1
     assert score.errors == [
         "log, line 3: tokens.input must be a whole number ≥ 0",
@@ -288,3 +288,29 @@ def test_a_file_that_gives_nothing_says_why(reason):
     [said] = [*score.errors, *score.skipped]
     assert reason in said
     assert (calls, score.files) == ([], 0)
+
+
+def test_short_ids_of_two_gemini_sessions_are_two_calls():
+    sessions = [imported(lines(HEADER | {"sessionId": name}, reply("m1", 5)))[0] for name in ("s1", "s2")]
+    assert len({call.id for [call] in sessions}) == 2
+
+
+def test_a_database_with_only_opencodes_messages(tmp_path):
+    message = json.loads(export())["messages"][0]["info"]
+    a_day_later = CREATED + 86_400_000
+    undated = {name: value for name, value in message.items() if name != "time"}
+    with closing(sqlite3.connect(tmp_path / "opencode.db")) as database, database:
+        database.execute("CREATE TABLE message (id, session_id, time_created, data)")
+        database.execute("CREATE TABLE session_message (id, session_id, type, time_created, data)")
+        database.execute("INSERT INTO message VALUES (1, 's', ?, ?)", (CREATED, json.dumps(message)))
+        for created in (CREATED + 5, a_day_later):  # the same reply in its newer form, and another with its counts
+            row = (created, json.dumps(undated))
+            database.execute("INSERT INTO session_message VALUES (2, 's', 'assistant', ?, ?)", row)
+    calls, score = imported(tmp_path / "opencode.db")
+    assert ([call.started_at.day for call in calls], score.errors) == ([1, 2], [])
+
+
+def test_a_local_model_is_sent_without_its_path():
+    for path in ("/home/me/secret/q.gguf", "C:\\secret\\q.gguf"):
+        [call], _ = imported(export(model=path).replace(b"ses_1", b"s1"))
+        assert call.model == "q.gguf"

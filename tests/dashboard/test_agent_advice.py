@@ -195,3 +195,26 @@ def test_a_project_with_both_kinds_of_app(api, browser_client):
     assert not CODE.search(text_of(browser_client, api.project, "misses/", app="repo"))
     step = text_of(browser_client, api.project, "advisor/", step="lazy_tools")
     assert "This code is for bot" in step and "switch off unused MCP servers" in step
+
+
+def test_an_agent_with_no_ttl_setting_compacts_before_shorter_breaks(api):
+    calls = []
+    for number in range(20):
+        size, is_after_a_break = 150_000 + number * 500, number % 5 == 0
+        read = 0 if is_after_a_break else size - 500
+        at = number // 5 * 2400 + number * 20
+        calls.append(record(at, read, size - read, conversation="s", coding_agent="opencode"))
+    api.send(*calls)
+    assert list(findings(api)) == ["compact_before_break"]
+
+
+def test_a_window_that_is_already_in_use_is_not_advised(api):
+    calls = []
+    for number in range(200):
+        turn = number % 50
+        size = 56_000 + turn * 3000  # up to 203,000
+        read = size - 3000 if turn else 0
+        fields = {"conversation": "s", "coding_agent": "claude_code", "compacted": number > 0 and not turn}
+        calls.append(record(number * 20, read, size - read, **fields))
+    api.send(*calls)
+    assert "compact_earlier" not in findings(api)

@@ -190,6 +190,15 @@ def test_codexs_events_each_join_one_call_of_their_own_session(db):
     assert [(call["app"], call["user"]) for call in calls] == [both, ("shop", None), live, both, both, live]
 
 
+def test_an_event_joins_the_nearest_call_and_no_distant_one_with_another_output(db):
+    logs = [codex_call(600), codex_call(2400), codex_call(9000)]
+    longer = codex_call(11_000)
+    longer["usage"]["output_tokens"] = 900
+    events = [codex_event(call) for call in (codex_call(0), *logs[:2], longer)]
+    calls = in_each_order(lambda api: api.send(*logs), lambda api: export(api, events, "codex_exec"))
+    assert [call["app"] for call in calls] == ["codex_exec", "shop", "shop", "shop", "codex_exec"]
+
+
 def test_an_exported_event_still_joins_its_log(api):
     export(api, [codex_event(codex_call(0))], "codex_exec")
     exported = json.loads(b"".join(api.client.get("/api/v1/export").streaming_content))

@@ -72,8 +72,7 @@ def record_of(model: Any, counts: list[int], ended: datetime, duration: Any, fir
 
 
 def claims_event(entry: Json) -> bool:
-    is_event = "data" in entry and "parentId" in entry
-    return is_event and str(entry.get("type")).startswith(("session.", "user.", "assistant.", "tool."))
+    return "data" in entry and str(entry.get("type")).startswith(("session.", "user.", "assistant.", "tool."))
 
 
 @dataclass

@@ -28,6 +28,7 @@ COUNTS = {
 AFTER_SUMMARY = [{"text": "Got it. Thanks for the additional context!"}]
 # A message older than this did not start the request that follows it.
 LONGEST_WAIT = timedelta(minutes=30)
+UUID_LENGTH = 36
 
 
 def places() -> list[Place]:
@@ -104,7 +105,7 @@ class Session:
     def new_call(self, message: Json) -> Json:
         answered = required_moment(message.get("timestamp"), "timestamp")
         record = {
-            "id": f"gemini:{message['id']}",
+            "id": self.call_id(message["id"]),
             "model": self.model or "unknown",
             "timestamp": self.start_of(answered).isoformat(),
             **self.labels,
@@ -112,6 +113,12 @@ class Session:
         }
         self.last_input_at, self.is_compacted = None, False
         return record
+
+    def call_id(self, message_id: str) -> str:
+        """Only a UUID is sure to differ between sessions."""
+        if len(message_id) >= UUID_LENGTH:
+            return f"gemini:{message_id}"
+        return f"gemini:{self.labels.get('agent') or self.labels.get('conversation')}:{message_id}"
 
     def start_of(self, answered: datetime) -> datetime:
         """A reply is logged when it ends. The input before it is nearer the request's start."""

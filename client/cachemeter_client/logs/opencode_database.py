@@ -3,6 +3,7 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from cachemeter_client.logs.fields import EPOCH, moment, text
@@ -10,10 +11,8 @@ from cachemeter_client.logs.opencode_calls import Session, Thread, root_of
 from cachemeter_client.logs.rows import has_table, object_in, rows, rows_by_id
 from cachemeter_client.logs.shape import Found, Json, Log, Problem, dig
 
-MESSAGES = "SELECT rowid AS place, session_id, data FROM message"
-NEWER_MESSAGES = (
-    "SELECT rowid AS place, session_id, type, data FROM session_message WHERE type IN ('assistant', 'compaction')"
-)
+MESSAGES = "SELECT rowid AS place, * FROM message"
+NEWER_MESSAGES = "SELECT rowid AS place, * FROM session_message WHERE type IN ('assistant', 'compaction')"
 # An undo deletes messages that were paid for. The table of events still has them.
 UNDONE_MESSAGES = """
     WITH undone AS (
@@ -29,6 +28,7 @@ UNDONE_MESSAGES = """
 QUERIES = {"message": MESSAGES, "event": UNDONE_MESSAGES, "session_message": NEWER_MESSAGES}
 # A database can be large, and the rest of a message is text.
 KEYS_READ = ("time", "tokens", "modelID", "providerID", "model", "agent", "mode", "summary", "path", "error")
+BOTH_FORMS_WITHIN = timedelta(minutes=10)
 
 
 class Row(NamedTuple):
@@ -37,12 +37,19 @@ class Row(NamedTuple):
     message: Json
     is_compaction: bool
 
+    @property
+    def created(self) -> datetime:
+        return moment(dig(self.message, "time", "created")) or EPOCH
+
     def problem(self, cause: Problem) -> Found:
         return Found(self.place, Problem(f"in the table {self.table}, {cause}"))
 
 
 def claims(tables: set[str]) -> bool:
-    return "session" in tables and bool(tables & {"message", "session_message"})
+    """Many other programs have a table named `message` among theirs."""
+    if "session_message" in tables:
+        return True
+    return tables == {"message"} or ("message" in tables and bool(tables & {"session", "part"}))
 
 
 def sessions_in(database: sqlite3.Connection) -> dict[Any, Session]:
@@ -67,21 +74,27 @@ def gather(database: sqlite3.Connection, table: str, by_session: dict[Any, list[
     for stored in rows(database, QUERIES[table]):
         row = Row(table, stored["place"], {}, is_compaction=stored.get("type") == "compaction")
         try:
-            message = object_in(stored["data"])
+            message = object_in(stored.get("data"))
         except Problem as problem:
             yield row.problem(problem)
             continue
         if row.is_compaction or "tokens" in message:
             row.message.update({key: message[key] for key in KEYS_READ if key in message})
-            by_session[stored["session_id"]].append(row)
+            row.message.setdefault("time", {"created": stored.get("time_created")})
+            by_session[stored.get("session_id")].append(row)
 
 
 def without_second_forms(session_rows: list[Row]) -> list[Row]:
     """Some versions write a reply to both tables, at slightly different times."""
-    in_older_form = {logged_counts(row) for row in session_rows if row.table != "session_message"}
+    in_older_form: dict[str, list[datetime]] = defaultdict(list)
+    for row in session_rows:
+        if row.table != "session_message":
+            in_older_form[logged_counts(row)].append(row.created)
     kept = []
     for row in session_rows:
-        if row.table != "session_message" or row.is_compaction or logged_counts(row) not in in_older_form:
+        is_newer_reply = row.table == "session_message" and not row.is_compaction
+        times_alike = in_older_form[logged_counts(row)] if is_newer_reply else []
+        if all(abs(row.created - time) > BOTH_FORMS_WITHIN for time in times_alike):
             kept.append(row)
     return kept
 
@@ -95,7 +108,7 @@ def logged_counts(row: Row) -> str:
 def calls_in(session_rows: list[Row], session: Session) -> Iterator[Found]:
     thread = Thread(session)
     kept = without_second_forms(session_rows)
-    for row in sorted(kept, key=lambda row: moment(dig(row.message, "time", "created")) or EPOCH):
+    for row in sorted(kept, key=lambda row: row.created):
         if row.is_compaction:
             thread.follows_summary = True
             continue

@@ -21,7 +21,7 @@ STORED_KEYS = ("role", "modelID", "messageID")
 
 
 def is_export(document: Json) -> bool:
-    return "messages" in document and str(dig(document, "info", "id")).startswith("ses")
+    return "messages" in document and isinstance(document.get("info"), dict)
 
 
 def claims(document: Json) -> bool:
