@@ -6,11 +6,11 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from analysis.effects import ByModel, calls_in, cost_of, share_of
+from analysis.effects import Effects, calls_in, cost_of
 from analysis.onsets import Point, onset
 from analysis.outcomes.kinds import LOST, Outcome
 from analysis.totals import Summary, Totals
-from analysis.usage import ModelName, more_than_usual, prompt_usd, ratio, share_paid
+from analysis.usage import ModelName, Usage, more_than_usual, prompt_usd, ratio, share_paid
 from stats.changes import Change
 from stats.query import Groups, Query
 from stats.summaries import ROW_MEASURES
@@ -18,6 +18,8 @@ from stats.summaries import ROW_MEASURES
 MOST_NAMED = 3
 # Of the largest mover. A smaller one is not worth a clause.
 SMALLEST_NAMED = Decimal("0.1")
+# Of a change in the model mix. A model that accounts for less is not named as its cause.
+SMALLEST_MOVE = Decimal("0.25")
 
 
 @dataclass
@@ -73,21 +75,25 @@ def worth_naming(movers: list[Mover], difference: Decimal) -> list[Mover]:
 
 def model_behind(mover: Mover, change: Change) -> ModelName | None:
     if mover.effect == "model_mix":
-        return model_moved_to(change.previous.usage.get(mover.app, {}), change.current.usage.get(mover.app, {}), mover)
+        return model_moved_to(mover, change)
     parts = {name: getattr(effects, mover.effect) for name, effects in change.splits[mover.app].by_model.items()}
     return next((name for name, usd in parts.items() if usd / mover.usd > Decimal("0.8")), None)
 
 
-def model_moved_to(before: ByModel, after: ByModel, mover: Mover) -> ModelName | None:
+def model_moved_to(mover: Mover, change: Change) -> ModelName | None:
     """Of those that gained a share of the calls, the one whose gain did most in the mover's direction."""
-    usual_usd = ratio(cost_of(before), calls_in(before))
+    before, after = (period.usage.get(mover.app, {}) for period in (change.previous, change.current))
+    usual_usd, scale = ratio(cost_of(before), calls_in(before)), ratio(calls_in(after), calls_in(before))
+    other_effects = change.splits[mover.app].by_model
     parts = {}
     for name, usage in after.items():
-        gain = share_of(name, after) - share_of(name, before)
-        if gain > 0:
-            totals = before.get(name, usage).total
-            parts[name] = gain * (totals.cost_usd / totals.calls - usual_usd) * mover.usd
-    return max(parts, key=lambda name: parts[name], default=None)
+        earlier = before.get(name, Usage()).total
+        gained_calls = usage.total.calls - earlier.calls * scale
+        gained_usd = usage.total.cost_usd - other_effects.get(name, Effects()).total - earlier.cost_usd * scale
+        if gained_calls > 0:
+            parts[name] = (gained_usd - gained_calls * usual_usd) / mover.usd
+    # Otherwise most of it comes from the models that lost calls.
+    return max((name for name in parts if parts[name] >= SMALLEST_MOVE), key=parts.__getitem__, default=None)
 
 
 def cause_behind(mover: Mover) -> str | None:

@@ -11,6 +11,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.cache import add_never_cache_headers
 
+from analysis import prompt_sizes
 from analysis.advice import flow
 from analysis.advice.advisor import Advice
 from analysis.advice.steps import DISMISSED, DONE, TRIMS
@@ -107,7 +108,10 @@ def advisor(request: HttpRequest, scope: Scope) -> HttpResponse:
     form = BillForm(request.GET)
     typed = form.cleaned_data["bill"] if form.is_valid() else None
     branch = advice.branch if typed is None else flow.branch_for(typed)
-    findings = [{"finding": finding, **wording.describe(finding)} for finding in advice.findings]
+    findings = []
+    for finding in advice.findings:
+        sizes = prompt_sizes.names_over(finding.fix.window) if finding.fix.window else None
+        findings.append({"finding": finding, "prompt_sizes": sizes, **wording.describe(finding)})
     for_agents = agent_advice.sections(selection.project, replay)
     texts = wording.AGENT_STEPS if for_agents["only_agents"] else wording.STEPS
     savings = open_savings(advice, branch, findings, texts)
@@ -124,6 +128,7 @@ def advisor(request: HttpRequest, scope: Scope) -> HttpResponse:
             for name in flow.BRANCHES
         ],
         "findings": findings,
+        "team_fixes": agent_advice.across_apps(findings),
         "unsure": [row for row in app_rows(replay) if row["lacks"]][:MOST_APPS],
         "no_findings": wording.NO_AGENT_FINDINGS if for_agents["only_agents"] else wording.NO_FINDINGS,
         "waterfall": waterfall(advice, savings) if savings else None,

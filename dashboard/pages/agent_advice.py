@@ -60,6 +60,23 @@ def sections(project: Project, replay: Replay) -> dict[str, Any]:
     }
 
 
+def across_apps(findings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each fix for coding agents once, with its saving in all apps. Empty if no fix is found in two."""
+    rows: dict[str, dict[str, Any]] = {}
+    for entry in findings:
+        finding = entry["finding"]
+        if not finding.replay.agent:
+            continue
+        first = {"title": entry["title"], "up_to": finding.fix.up_to, "apps": 0, "usd": 0, "settings": []}
+        row = rows.setdefault(entry["title"], first)
+        row["apps"] += 1
+        row["usd"] += finding.monthly.usd
+        row["settings"] += [setting for setting in entry["settings"] if setting not in row["settings"]]
+    if all(row["apps"] == 1 for row in rows.values()):
+        return []
+    return sorted(rows.values(), key=lambda row: row["usd"], reverse=True)
+
+
 def sweep(number: int, name: str, replay: Replay) -> dict[str, Any]:
     app = replay.apps[name]
     return {

@@ -49,6 +49,9 @@ class Section:
 
     @property
     def has_costs(self) -> bool:
+        """A week that the reader did not ask for says nothing beside an empty one."""
+        if self.is_last_week and not self.change.previous.cost_usd:
+            return False
         return bool(self.change.previous.cost_usd or self.change.current.cost_usd)
 
     @cached_property

@@ -25,6 +25,7 @@ from stats.conversations import SORTS, listed
 from stats.selection import Selection
 
 PAGE_SIZE = 50
+MOST_USERS = 5
 MOST_DIGITS = 15
 CALLS_IN_A_TIMELINE = 500
 LARGE_PROMPT = 200_000
@@ -76,6 +77,7 @@ def timeline(request: HttpRequest, scope: Scope) -> HttpResponse:
         "calls_url": scope.url("calls", **no_filters, range="all", conversation=name),
         "misses": [(step.item, evidence(step.item)) for step in steps if step.missed],
         "steps": steps,
+        "users": sorted({call.user for call in shown if call.user})[:MOST_USERS],
         "noun": "session" if any(call.coding_agent for call in shown) else "conversation",
         "growth": growth(scope, points_of(project, name)),
     }

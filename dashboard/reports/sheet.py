@@ -263,8 +263,12 @@ class Sheet:
         found = []
         for entry in self.document["recommendations"] or []:
             amount = f"{cents(Decimal(entry['monthly_saving_usd']))} a month"
+            words = [entry["fix"]]
+            for setting in entry.get("settings", ()):
+                words.append(f"In {setting['file']}: {' '.join(setting['snippet'].split())}.")
             if entry.get("note"):
-                entry = entry | {"fix": f"{entry['fix']} {entry['note']}"}
+                words.append(entry["note"])
+            entry = entry | {"fix": " ".join(words)}
             found.append(entry | {"amount": f"Up to {amount}" if entry.get("up_to") else amount})
         return found
 

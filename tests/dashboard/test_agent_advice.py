@@ -218,3 +218,15 @@ def test_a_window_that_is_already_in_use_is_not_advised(api):
         calls.append(record(number * 20, read, size - read, **fields))
     api.send(*calls)
     assert "compact_earlier" not in findings(api)
+
+
+def test_a_team_sees_each_fix_once_with_its_setting(api, browser_client):
+    api.send(*session("one", coding_agent="claude_code", user="u-17"), *session("two", coding_agent="claude_code"))
+    found = [entry for entry in api.get("advice", **DAYS)["findings"] if entry["key"] == "compact_earlier"]
+    page = browser_client.get(f"/projects/{api.project.pk}/advisor/", DAYS)
+    [row] = [row for row in page.context["team_fixes"] if row["title"] == "Compact at 200k tokens"]
+    assert (row["apps"], len(row["settings"])) == (2, 1)
+    assert row["usd"] == sum(Decimal(entry["monthly_saving_usd"]) for entry in found)
+    assert "prompt_size=200k-500k&amp;prompt_size=over-500k" in page.text
+    assert '"autoCompactWindow": 233000' in text_of(browser_client, api.project, "reports/2026-11/")
+    assert "by  u-17" in text_of(browser_client, api.project, "conversations/timeline/", id="one-1")

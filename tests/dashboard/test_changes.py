@@ -220,6 +220,15 @@ def test_a_models_few_trial_calls_are_no_measure_of_the_work_that_it_took_over(a
     assert all(abs(Decimal(usd)) < 1 for usd in ask(api, **WEEKS)["effects"].values())  # of $50
 
 
+def test_the_model_that_is_named_is_the_one_that_took_the_dollars(api):
+    """Opus 4.7 goes from one short call to most of the work. Opus 4.8 is new, and has two calls."""
+    api.send(record(0, fresh=100, model="claude-opus-4-7"))
+    api.send(*(record(n, fresh=100_000, model=HAIKU) for n in range(1, 50)))
+    api.send(*(record(7 * DAY + n, fresh=100_000, model=f"claude-opus-4-{8 if n < 2 else 7}") for n in range(50)))
+    largest, *_ = ask(api, **WEEKS)["movers"]
+    assert (largest["effect"], largest["model"]) == ("model_mix", "claude-opus-4-7")
+
+
 def send_a_dearer_week(api, app="support-bot"):
     api.send(*fortnight(app, *changing({"prefix": 100_000}, model=OPUS), 11))
     api.send(*fortnight("search", *changing({"prefix": 20_000, "release": "1.3"}, misses=3, release="1.4"), 12))
