@@ -16,7 +16,7 @@ class Words(NamedTuple):
     change: str
 
 
-AS_REPLAYED = "With this change the app would cost {after} instead of {before}."
+AS_REPLAYED = "With this change, these calls would have cost {after} instead of {before}."
 # Where Misses or an alert shows a fix before any replay, its title and change must need no facts.
 FIXES = {
     plans.CACHING_OFF: Words(
