@@ -1,6 +1,9 @@
-"""Keyed hashes and sizes of a prompt's parts, and the link from a call to the one that it extends."""
+"""Keyed hashes and sizes of a prompt's parts, and the link from a call to the one that it extends.
 
-import hashlib
+docs/fingerprints.md specifies them, and client/fingerprint-vectors.json holds every client to it.
+"""
+
+import hmac
 import uuid
 from collections import OrderedDict
 from collections.abc import Mapping
@@ -8,9 +11,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from cachemeter_client.prompt import CHARACTERS_PER_TOKEN, Json, Prompt, listed, serialized
+from cachemeter_client import blocks
+from cachemeter_client.blocks import BYTES_PER_TOKEN
+from cachemeter_client.canonical import Canonical
+from cachemeter_client.prompt import Json, Prompt, listed
 from cachemeter_client.threads import held_conversation, previous_response
 
+VERSION = 2
+HASH_DIGITS, KEY_ID_DIGITS = 24, 8
 REMEMBERED = 10_000
 
 
@@ -28,8 +36,9 @@ class Held:
 class Fingerprints:
     """Takes no lock, which a fork could leave held. A race can only lose a link."""
 
-    def __init__(self, key: str) -> None:
-        self.blank = hashlib.blake2b(key=hashlib.sha256(key.encode()).digest(), digest_size=12)
+    def __init__(self, key: str, tool_names: bool = False) -> None:
+        self.key, self.tool_names = key.encode(), tool_names
+        self.key_id = self.hash_of([b"cachemeter key id"])[:KEY_ID_DIGITS]
         # A history's hash: its conversation. A response's id: what is held. A thread: its last history's length.
         self.recent: OrderedDict[Any, Any] = OrderedDict()
 
@@ -40,20 +49,48 @@ class Fingerprints:
             with suppress(KeyError):
                 self.recent.popitem(last=False)
 
-    def segment(self, name: str, blocks: list[Any]) -> Json:
-        digest, text = self.blank.copy(), serialized(blocks).encode()
-        digest.update(text)
-        return {"name": name, "hash": digest.hexdigest(), "tokens": len(text) // CHARACTERS_PER_TOKEN}
+    def hash_of(self, lines: list[bytes]) -> str:
+        return hmac.digest(self.key, b"".join(lines), "sha256").hex()[:HASH_DIGITS]
+
+    def segment(self, name: str, form: str, digest: str, size: int) -> Json:
+        scheme = f"{VERSION}.{form}.{self.key_id}"
+        return {"name": name, "scheme": scheme, "hash": digest, "tokens": size // BYTES_PER_TOKEN}
+
+    def tools_segment(self, tools: list[Any], form: str) -> Json:
+        lines, names = lines_of(tools, form), [blocks.tool_name(tool) for tool in tools[: blocks.MOST_TOOLS]]
+        segment = self.segment("tools", form, self.hash_of(lines), sum(map(len, lines)))
+        segment["blocks"] = blocks.tool_blocks(self.key, names, lines)
+        if self.tool_names:
+            segment["names"] = [blocks.printable(name) for name in names]
+        return segment
+
+    def system_segment(self, name: str, items: list[Any], form: str) -> Json:
+        lines = lines_of(items, form)
+        segment = self.segment(name, form, self.hash_of(lines), sum(map(len, lines)))
+        return {**segment, "blocks": blocks.system_blocks(self.key, lines)}
+
+    def fixed_segments(self, prompt: Prompt) -> list[Json]:
+        segments = []
+        if tools := prompt.loaded_tools():
+            segments.append(self.tools_segment(tools, prompt.form))
+        system, memory = prompt.system_and_memory()
+        if system:
+            segments.append(self.system_segment("system", system, prompt.form))
+            if len(system) < len(prompt.system):  # so that moving a marker within it is no change
+                segments[-1]["whole"] = self.hash_of(lines_of(prompt.system, prompt.form))
+        if memory:
+            segments.append(self.system_segment("memory", memory, prompt.form))
+        return segments
 
     def instructions_hash(self, request: Mapping[str, Any]) -> str:
-        return str(self.segment("instructions", listed(request.get("instructions")))["hash"])
+        return self.hash_of(lines_of(listed(request.get("instructions")), "responses"))
 
     def held_after(self, request: Mapping[str, Any], described: Json) -> Held:
         fixed = [segment for segment in described["segments"] if segment["name"] != "history"]
         return Held(described["conversation"], fixed, self.instructions_hash(request))
 
     def describe(self, request: Mapping[str, Any], prompt: Prompt, conversation: str | None, agent: str | None) -> Json:
-        segments = [self.segment(name, blocks) for name, blocks in prompt.fixed_parts().items()]
+        segments = self.fixed_segments(prompt)
         if held_id := held_conversation(request):
             return {"segments": segments, "conversation": conversation or held_id}
         previous = previous_response(request)
@@ -75,33 +112,42 @@ class Fingerprints:
         return tools + [segment for segment in held.segments if segment["name"] != "tools"]
 
     def with_history(self, segments: list[Json], prompt: Prompt, conversation: str | None, agent: str | None) -> Json:
-        history = prompt.history()
-        digest, size, chain = self.blank.copy(), 0, []
-        for message in history:
-            digest.update(text := serialized(message).encode())
-            size += len(text)
-            chain.append(digest.hexdigest())
-        if not chain:
+        lines = lines_of([message for message, _ in prompt.messages], prompt.form)
+        if not lines:
             return {"segments": segments, "conversation": conversation}
-
+        chain = self.hashes_of_prefixes(lines)
         if conversation is None:
             # Taken out, so that a second call that extends the same history starts a branch of its own.
             parents = (self.recent.pop(earlier, None) for earlier in reversed(chain[:-1]))
             conversation = next(filter(None, parents), None) or new_id()
             self.remember(chain[-1], conversation)
-        segment: Json = {"name": "history", "hash": chain[-1], "tokens": size // CHARACTERS_PER_TOKEN}
-        if length := previous_length(history, self.recent.get((conversation, agent))):
-            segment["extends"] = chain[min(length, len(chain)) - 1]
-        self.remember((conversation, agent), len(chain))
+
+        sizes = [blocks.message_size(line) for line in lines]
+        segment = self.segment("history", prompt.form, chain[-1], sum(sizes))
+        segment |= {"count": len(lines), "blocks": blocks.history_blocks(self.key, lines, sizes)}
+        length = min(previous_length(prompt.reply_starts(), self.recent.get((conversation, agent))), len(lines))
+        if length:
+            segment |= {"extends": chain[length - 1], "extends_count": length}
+        self.remember((conversation, agent), len(lines))
         return {"segments": [*segments, segment], "conversation": conversation}
 
+    def hashes_of_prefixes(self, lines: list[bytes]) -> list[str]:
+        digest, chain = hmac.new(self.key, digestmod="sha256"), []
+        for line in lines:
+            digest.update(line)
+            chain.append(digest.hexdigest()[:HASH_DIGITS])
+        return chain
 
-def previous_length(history: list[Json], remembered: int | None) -> int | None:
-    """None if it cannot be known: with several answers since our last call, another process made some."""
-    answers = [index for index, message in enumerate(history) if message.get("role") == "assistant"]
-    if remembered is None:
-        return answers[-1] if answers else None
-    return remembered if sum(index >= remembered for index in answers) <= 1 else None
+
+def lines_of(items: list[Any], form: str) -> list[bytes]:
+    return list(map(Canonical(form).line, items))
+
+
+def previous_length(reply_starts: list[int], remembered: int | None) -> int:
+    """Of the thread's previous history, or 0. With several replies since our last call, another process made some."""
+    if remembered is not None and sum(start >= remembered for start in reply_starts) <= 1:
+        return remembered
+    return max(reply_starts, default=0)
 
 
 def new_id() -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from cachemeter_client.prompt import MARKER, Json, listed, marker_of
+from cachemeter_client.prompt import MARKER, Json, listed, marker_of, markers_in
 
 MOST_MARKERS = 4
 UNMARKABLE = ("thinking", "redacted_thinking")
@@ -30,7 +30,7 @@ def with_cache_markers(
     wanted = [conversation[-len(messages[-1][1]) :] if history and messages and not marker_of(result) else []]
     for part in (*wanted, system, remembered, tools):
         markable = [block for block in part if block.get("type") not in UNMARKABLE and block.get("text") != ""]
-        if markable and not any(map(marker_of, part)) and sum(map(count_markers, blocks)) < MOST_MARKERS:
+        if markable and not any(map(marker_of, part)) and count_markers(blocks) < MOST_MARKERS:
             chosen = allowed_ttl(blocks, markable[-1], ttl)
             markable[-1][MARKER] = {"type": "ephemeral", **({"ttl": "1h"} if chosen == "1h" else {})}
 
@@ -47,10 +47,8 @@ def copied(value: Any) -> list[Json]:
     return [dict(block) for block in listed(value)]
 
 
-def count_markers(block: Json) -> int:
-    """A tool result can have markers inside it."""
-    inner = listed(block.get("content")) if block.get("type") == "tool_result" else []
-    return bool(marker_of(block)) + sum(bool(marker_of(item)) for item in inner)
+def count_markers(blocks: list[Json]) -> int:
+    return sum(len(markers_in(block)) for block in blocks)
 
 
 def allowed_ttl(blocks: list[Json], block: Json, wanted: str) -> str:

@@ -5,30 +5,27 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from cachemeter_client.canonical import TEXT_TYPES
+from cachemeter_client.forms import MARKER as MARKER
+from cachemeter_client.forms import Json as Json
+from cachemeter_client.forms import form_of, read_body
+from cachemeter_client.forms import listed as listed
+from cachemeter_client.spelling import plain as plain
 from cachemeter_client.threads import is_continued
 
-Json = dict[str, Any]
-MARKER = "cache_control"
 BREAKPOINT = "prompt_cache_breakpoint"
-TEXT_TYPES = ("text", "input_text", "output_text")
-CHARACTERS_PER_TOKEN = 4
-
-
-def plain(value: Any) -> Any:
-    """An SDK's model as the dictionary that it is sent as."""
-    return value.model_dump(mode="json", exclude_unset=True) if hasattr(value, "model_dump") else value
-
-
-def listed(value: Any) -> list[Any]:
-    """Never iterates anything else, because that could use up a generator that the SDK needs."""
-    if isinstance(value, str):
-        return [{"type": "text", "text": value}] if value else []
-    return [plain(item) for item in value] if isinstance(value, list | tuple) else []
 
 
 def marker_of(block: Any) -> Any:
     marker = block.get(MARKER) if isinstance(block, Mapping) else None
     return marker if isinstance(marker, Mapping) else None
+
+
+def markers_in(block: Any) -> list[Any]:
+    """A tool's result can have markers inside it."""
+    is_result = isinstance(block, dict) and block.get("type") == "tool_result"
+    inner = listed(block.get("content")) if is_result else []
+    return [marker for one in (*inner, block) if (marker := marker_of(one))]
 
 
 def breakpoint_of(block: Any) -> Any:
@@ -84,39 +81,58 @@ class Prompt:
     messages: list[tuple[Json, list[Any]]]
     top_marker: Any
     breakpoints: list[Any]
+    # The API that the body is for, or the framework whose own messages it holds.
+    form: str
 
     @classmethod
-    def of(cls, request: Mapping[str, Any], *, respell: bool = False) -> "Prompt":
-        given = request.get("messages") or request.get("input")
-        entries = [{"role": "user", "content": given}] if isinstance(given, str) else listed(given)
-        messages = [(entry, listed(entry.get("content"))) for entry in entries]
+    def of(cls, request: Mapping[str, Any], form: str | None = None, *, respell: bool = False) -> "Prompt":
+        form = form or form_of(request)
+        tools, system, messages = read_body(request, form)
         breakpoints = [marker for message in messages for marker in breakpoints_in(*message)]
-        # Not for every request, whose fingerprints would then differ from those of older clients.
-        if respell or breakpoints:
+        if respell:
             messages = [respelled(*message) for message in messages]
-        system = listed(request.get("system")) or listed(request.get("instructions"))
         # In a thread that the provider holds, even the first message comes after the history.
         while messages and messages[0][0].get("role") in ("system", "developer") and not is_continued(request):
             system += messages.pop(0)[1]
-        return cls(listed(request.get("tools")), system, messages, marker_of(request), breakpoints)
+        return cls(tools, system, messages, marker_of(request), breakpoints, form)
 
     @property
     def history_markers(self) -> list[Any]:
-        inside = [marker for _, blocks in self.messages for block in blocks if (marker := marker_of(block))]
+        inside = [marker for _, blocks in self.messages for block in blocks for marker in markers_in(block)]
         return inside + ([self.top_marker] if self.top_marker else [])
 
     @property
     def markers(self) -> list[Any]:
         return [marker for block in self.tools + self.system if (marker := marker_of(block))] + self.history_markers
 
-    def fixed_parts(self) -> dict[str, list[Any]]:
+    def loaded_tools(self) -> list[Any]:
+        """Anthropic leaves a deferred tool out of the prompt until a search finds it."""
+        if self.form != "messages":
+            return self.tools
+        return [tool for tool in self.tools if tool.get("defer_loading") is not True]
+
+    def system_and_memory(self) -> tuple[list[Any], list[Any]]:
         """Memory is what lies between the system prompt's first marker and a later one."""
         marked = [index + 1 for index, block in enumerate(self.system) if marker_of(block)]
-        # What follows the last marker is free to change.
-        end = len(self.system) if self.history_markers or not self.markers else marked[-1] if marked else 0
+        end = len(self.system)
+        if (marked or any(map(marker_of, self.tools))) and not self.history_markers:
+            end = max(marked, default=0)  # what follows the last marker is free to change
         split = marked[0] if len(marked) > 1 else end
-        parts = {"tools": self.tools, "system": self.system[:split], "memory": self.system[split:end]}
-        return {name: [unmarked(block) for block in blocks] for name, blocks in parts.items() if blocks}
+        return self.system[:split], self.system[split:end]
 
-    def history(self) -> list[Json]:
-        return [unmarked({**message, "content": blocks}) for message, blocks in self.messages]
+    def reply_starts(self) -> list[int]:
+        """Where the model's turns begin. On the Responses API, one turn can be several items."""
+        starts, was_reply = [], False
+        for index, (message, _) in enumerate(self.messages):
+            is_reply = is_from_the_model(message)
+            if is_reply and not was_reply:
+                starts.append(index)
+            was_reply = is_reply
+        return starts
+
+
+def is_from_the_model(message: Json) -> bool:
+    role, kind = message.get("role"), message.get("type")
+    if role or not isinstance(kind, str):
+        return role in ("assistant", "model")
+    return not kind.endswith(("_output", "_response"))

@@ -25,7 +25,7 @@ def is_continued(request: Mapping[str, Any]) -> bool:
 
 
 def can_be_continued(request: Mapping[str, Any]) -> bool:
-    return isinstance(request.get("thread"), Mapping) or "messages" not in request
+    return isinstance(request.get("thread"), Mapping) or not request.keys() & {"messages", "contents"}
 
 
 def as_id(value: Any) -> str | None:
