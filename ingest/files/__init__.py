@@ -73,6 +73,8 @@ def read_stream(stream: io.BufferedReader, path: Path | None, options: Options) 
         return
     if head.startswith(b"PK\x03\x04"):
         raise Rejected("this is a workbook or a zip archive; save the sheet as CSV, or unpack it")
+    if head.startswith(b"PAR1"):
+        raise Rejected("this is a Parquet file; export it as JSON Lines or CSV")
     if b"\0" in head[:8]:
         raise Rejected("the file is not UTF-8 text (it may be UTF-16); save it as UTF-8")
     if not head:

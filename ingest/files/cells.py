@@ -16,6 +16,7 @@ DAY_OR_MONTH_FIRST = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2\d{2,4}\b")
 IMPOSSIBLE_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?[+-](?:\d\d:?[6-9]\d|(?:1[5-9]|2\d)(?::?\d\d)?)$")
 # Smaller numbers are a spreadsheet's day numbers, or not times at all.
 EARLIEST_UNIX = 1e9
+EMPTY = ("", "null", "none", "nan", "n/a", "na", "-", "\\n")
 TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 

@@ -1,6 +1,7 @@
 """Which field of a record each column of a table holds."""
 
 import re
+from functools import lru_cache
 
 from ingest.call import TTL_SECONDS
 from ingest.values import Rejected
@@ -52,6 +53,7 @@ TAG = re.compile(r"tags?[.:]\s*(.+)", re.IGNORECASE)
 USAGE_PREFIX = re.compile(r"^(usagemetadata|usage|tokens)")
 
 
+@lru_cache(maxsize=1000)
 def squashed(name: str) -> str:
     """Case, spaces and punctuation do not matter: 'Input Tokens' is input_tokens."""
     return re.sub(r"[\W_]", "", name).lower()

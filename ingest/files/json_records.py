@@ -9,14 +9,18 @@ import ijson
 import msgspec
 
 from ingest.call import Call
+from ingest.files.exports import export_with
+from ingest.files.exports.entry import Entry
 from ingest.files.reading import Found, Lines, NotUsage, Options, completed, parse_line
 from ingest.litellm import read_payload
 from ingest.records import read_record
 from ingest.responses import USAGE_KEYS, unwrap
-from ingest.values import Json, Rejected, attempt, dig
+from ingest.values import Json, Rejected, attempt, dig, parse_json
 
 DECODER = msgspec.json.Decoder(Any)
 LIST_KEYS = ("records", "results", "calls", "data")
+# CloudWatch Logs holds each of Bedrock's entries as the text of an event.
+CLOUDWATCH_KEYS = ("events", "logEvents")
 ANTHROPIC_EVENTS = ("message_delta", "message_stop", "content_block", "ping")
 UNBILLED_RESULTS = ("errored", "canceled", "expired")
 # An array, or an object whose first line is plainly not its last.
@@ -28,7 +32,9 @@ def is_document(head: bytes) -> bool:
 
 
 def recognises(entry: Json) -> bool:
-    return any(key in entry for key in (*USAGE_KEYS, "model", "response", "custom_id", "input_tokens"))
+    if any(key in entry for key in (*USAGE_KEYS, "model", "response", "custom_id", "input_tokens")):
+        return True
+    return export_with(entry) is not None
 
 
 def read(lines: Lines, options: Options) -> Iterator[Found]:
@@ -72,7 +78,9 @@ def calls_in(entries: Iterable[tuple[int, Any]], options: Options, unit: str) ->
 
 
 def is_foreign(entry: Any) -> bool:
-    return not isinstance(entry, dict) or not (unwrap(entry) or any("token" in key.lower() for key in entry))
+    if not isinstance(entry, dict):
+        return True
+    return not (unwrap(entry) or export_with(entry) or any("token" in key.lower() for key in entry))
 
 
 def whole_records(entries: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
@@ -93,16 +101,32 @@ def whole_records(entries: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any
             events, began = [entry], place
         elif wrapped is not None and not recognises(entry):
             yield from ((place, record) for record in wrapped)
+        elif logged := cloudwatch_messages(entry):
+            yield from ((place, attempt(parse_json, message.encode(errors="replace"))) for message in logged)
         else:
             yield place, entry
     if events:
         yield began, events
 
 
+def cloudwatch_messages(entry: Any) -> list[str]:
+    messages = []
+    for key in CLOUDWATCH_KEYS:
+        events = dig(entry, key)
+        for event in events if isinstance(events, list) else ():
+            message = dig(event, "message")
+            if isinstance(message, str) and "ModelInvocationLog" in message:
+                messages.append(message)
+    return messages
+
+
 def read_entry(entry: Any, options: Options) -> Call | None:
     if isinstance(entry, dict):
         if "call_type" in entry and "startTime" in entry:
             return read_payload(entry, options.now)
+        if export := export_with(entry):
+            exported: Call | None = export.read(Entry(entry, options))
+            return exported
         if "custom_id" in entry and (dig(entry, "result", "type") in UNBILLED_RESULTS or entry.get("error")):
             return None
         is_event = entry.get("object") == "chat.completion.chunk" or str(entry.get("type")).startswith("response.")
