@@ -17,7 +17,7 @@ Command = list[str | Path]
 # So that a backup can be restored under any account.
 NO_OWNERS = ("--no-owner", "--no-privileges")
 # The tables of every release.
-OUR_TABLES = "^(projects|ingest|analysis|dashboard|django|auth|axes)_"
+OUR_TABLES = "^(projects|ingest|analysis|bills|dashboard|django|auth|axes)_"
 OTHER_CONNECTIONS = """
     SELECT FROM pg_stat_activity
     WHERE datname = current_database() AND application_name = 'cachemeter' AND pid <> pg_backend_pid()

@@ -61,6 +61,7 @@ INSTALLED_APPS = [
     "pricing",
     "pipeline",
     "stats",
+    "bills",
     "dashboard",
 ]
 MIDDLEWARE = [
