@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ingest.families import BEDROCK_ID, family
+from cachemeter_client.families import BEDROCK_ID, NOISE, family
 from pricing.providers import provider_name
 
 MAKERS = {
@@ -22,8 +22,6 @@ HOSTS = ("groq", "cerebras", "together", "fireworks", "baseten", "cloudflare", "
 ROUTES = (*MAKERS, *RESELLERS, *HOSTS, "cohere", "github-copilot", "zhipuai")
 # pydantic-ai and LangChain write "provider:model", and LiteLLM and the gateways "provider/model".
 PREFIXES = (re.compile(r"((?:gateway/)?[a-z_-]+):(.+)"), re.compile(r"([^/]+)/(.+)"))
-# Claude Code's "[1m]", and what only says which proxy or API the call went through.
-NOISE = re.compile(r"\[\w+\]$|^litellm(_proxy)?[/:]")
 API_PATH = re.compile(r"^(converse|converse_like|invoke|mantle|responses|o_series|gpt5_series)/")
 GOOGLE_PATH = re.compile(
     r"(?P<vertex>(projects/[^/]+/(locations/(?P<region>[^/]+)/)?)?(publishers/[^/]+/)?)models/(?P<model>.+)"
