@@ -3,10 +3,14 @@
 from decimal import Decimal
 from typing import Any
 
+import msgspec
+
 from analysis.doubts import ABOUT_IDS
 from analysis.explained import Explained
 from analysis.totals import Summary, Totals
 from ingest.call import Call
+
+MOST_PLACES = 10
 
 
 def money(amount: Decimal | None) -> str | None:
@@ -77,4 +81,5 @@ def call(item: Explained) -> dict[str, Any]:
         "billed_usd": money(sent.billed_usd),
         **{name: getattr(verdict, name, None) for name in judged},
         "lost_usd": money(verdict.lost_usd) if verdict else None,
+        "changed_at": msgspec.to_builtins(item.places[:MOST_PLACES]),
     }

@@ -38,12 +38,21 @@ class Tokens(Struct, omit_defaults=True, gc=False):
 
 
 class Segment(Struct, omit_defaults=True, gc=False):
-    """The fingerprint of one part of a prompt."""
+    """The fingerprint of one part of a prompt. See docs/fingerprints.md."""
 
     name: str
     hash: str
     tokens: int | None = None
     extends: str | None = None
+    # The version, form and key that made it, which all of a call's segments share. The fields below need one.
+    scheme: str | None = None
+    # The hash of all system blocks, wherever the markers are.
+    whole: str | None = None
+    # The history's messages, and how many of them `extends` is of.
+    count: int | None = None
+    extends_count: int | None = None
+    blocks: str | None = None
+    names: list[str] | None = None
 
 
 class Call(Struct, omit_defaults=True, gc=False):
@@ -116,6 +125,10 @@ class Call(Struct, omit_defaults=True, gc=False):
     @property
     def prompt(self) -> int:
         return self.fresh + self.read + self.write
+
+    @property
+    def scheme(self) -> str | None:
+        return self.segments[0].scheme if self.segments else None
 
     @property
     def tokens(self) -> Tokens:

@@ -6,20 +6,11 @@ from typing import Any
 import msgspec
 
 from ingest import billing, notes, telemetry, times, values
-from ingest.call import (
-    APP_ORIGINS,
-    DEFAULT_APP,
-    MAX_SEGMENTS,
-    MAX_TAG_KEY,
-    MAX_TAGS,
-    TTL_SECONDS,
-    Call,
-    Reported,
-    Segment,
-)
+from ingest.call import APP_ORIGINS, DEFAULT_APP, MAX_TAG_KEY, MAX_TAGS, TTL_SECONDS, Call, Reported
 from ingest.formats import read_usage
 from ingest.quick_reader import read_quickly
 from ingest.responses import is_providers_own, present, read_diagnostics, read_response, unwrap, usage_block
+from ingest.segments import read_segments
 from ingest.values import NO_FIELDS, Fields, Json, Rejected, choice, dig
 
 KINDS = ("warmup", "keep_warm")
@@ -82,7 +73,7 @@ def read_any(value: Any, now: datetime) -> Call:
     call.first_token_ms = values.milliseconds(record.data.get("first_token_ms"), "first_token_ms")
     call.kind = choice(record.data.get("kind"), "kind", KINDS)
     call.compacted = read_flag(record, "compacted") or call.compacted
-    call.segments = read_segments(record)
+    read_segments(record, call)
     for name in LENIENT_FIELDS:
         if name in record:
             read_leniently(record, name, call)
@@ -161,16 +152,6 @@ def read_tags(record: Fields) -> dict[str, str] | None:
         if found := values.text(plain, f"tags.{key}"):
             tags[key] = found
     return tags or None
-
-
-def read_segments(record: Fields) -> list[Segment] | None:
-    segments = []
-    for entry in record.children("segments", MAX_SEGMENTS):
-        name, digest = entry.text("name"), entry.text("hash")
-        if not name or not digest:
-            raise Rejected(f"{entry.path}{'hash' if name else 'name'} is missing")
-        segments.append(Segment(name, digest, entry.optional("tokens"), entry.text("extends")))
-    return segments or None
 
 
 def write_record(call: Call) -> Json:

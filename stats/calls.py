@@ -11,6 +11,7 @@ from django.db.models.expressions import RawSQL
 
 from analysis.explained import Explained
 from analysis.outcomes.kinds import ANY_MISS, RECORD_FAULTS, Verdict
+from analysis.places.finding import can_be_placed
 from ingest import sql, table
 from ingest.call import Call
 from ingest.models import StoredCall
@@ -37,6 +38,13 @@ VERDICTS = f"""
     SELECT wanted.pk, fact.* FROM json_to_recordset(%s) AS wanted (at timestamptz, pk bigint), LATERAL (
         SELECT {", ".join(Verdict.__struct_fields__)} FROM analysis_fact
         WHERE project_id = %s AND started_at = wanted.at AND id = wanted.pk LIMIT 1) fact
+"""
+# A miss's gap runs from its entry's last use. That is nearly always the compared call's start, and within a day of it.
+COMPARED_CALLS = """
+    SELECT call.* FROM json_to_recordset(%s) AS wanted (at timestamptz, pk bigint), LATERAL (
+        SELECT started_at, id FROM ingest_call WHERE project_id = %s AND id = wanted.pk
+        AND started_at BETWEEN wanted.at - interval '1 day' AND wanted.at + interval '1 second'
+        ORDER BY started_at DESC LIMIT 1) call
 """
 
 
@@ -156,14 +164,32 @@ def explain(project: Project, calls: list[Call], book: PriceBook | None = None) 
         return []
     book = book or price_book(project)
     verdicts = verdicts_of(project, calls)
+    compared = compared_calls(project, calls, verdicts)
     items = []
     for call in calls:
         try:
             model, cost = book.model_of(call), price(call, book)
         except RECORD_FAULTS:
             model, cost = NO_MODEL, Cost([Bill(call.model, None, [])])
-        items.append(Explained(call, model, cost, verdicts.get(call.pk)))
+        items.append(Explained(call, model, cost, verdicts.get(call.pk), compared.get(call.pk)))
     return items
+
+
+def compared_calls(project: Project, calls: list[Call], verdicts: dict[int | None, Verdict]) -> dict[int | None, Call]:
+    """By the number of each call whose change can be placed: the earlier call, unless it is gone."""
+    wanted = {}
+    for call in calls:
+        verdict = verdicts.get(call.pk)
+        if verdict and can_be_placed(call, verdict):
+            last_use = call.started_at - timedelta(seconds=verdict.gap_seconds or 0)
+            wanted[call.pk] = CallKey(last_use, verdict.previous_pk or 0)
+    if not wanted:
+        return {}
+    known = {call.pk: call for call in calls}
+    if elsewhere := {key for key in wanted.values() if key.pk not in known}:
+        keys = sql.fetch(COMPARED_CALLS, [table.keys_as_json(elsewhere), project.pk])
+        known |= {call.pk: call for call in table.load(project.pk, {CallKey(*key) for key in keys})}
+    return {pk: known[key.pk] for pk, key in wanted.items() if key.pk in known}
 
 
 def verdicts_of(project: Project, calls: list[Call]) -> dict[int | None, Verdict]:

@@ -33,9 +33,13 @@ def compare(turn: Turn, comparison: Comparison) -> Verdict:
     outcome, confirmed, changed = cause(turn, comparison)
     # A match by size is with one call, so an expiry is told from that call.
     since = entry.last.at if basis == Basis.SIZE and outcome == Outcome.TTL_EXPIRED else entry.renewed_at
+    previous, peer = entry.last, comparison.peer
+    is_a_guess = not confirmed and outcome in (Outcome.PREFIX_CHANGED, Outcome.UNEXPLAINED)
+    if is_a_guess and peer and (changed := first_difference(peer, turn.seen, in_thread=False)):
+        outcome, confirmed, previous, since = Outcome.PREFIX_CHANGED, True, peer, peer.at
     gap = (turn.seen.at - since).total_seconds()
     remedy = remedy_for(turn, comparison, outcome, changed)
-    return Verdict(outcome, confirmed, missed, changed, basis, expected, entry.last.pk, gap, entry.last.ttl, remedy)
+    return Verdict(outcome, confirmed, missed, changed, basis, expected, previous.pk, gap, entry.last.ttl, remedy)
 
 
 def cause(turn: Turn, comparison: Comparison) -> tuple[Outcome, bool, str | None]:
@@ -47,7 +51,7 @@ def cause(turn: Turn, comparison: Comparison) -> tuple[Outcome, bool, str | None
     if turn.is_compacted or (in_thread and seen.prompt < last.prompt * COMPACTED_BELOW):
         return Outcome.COMPACTED, turn.is_compacted, None
     # Fingerprints come first: they tell memory from the system prompt, which a provider cannot.
-    changed = first_difference(last.segments, seen.segments, in_thread) or DIAGNOSED.get(call.miss_reason or "")
+    changed = first_difference(last, seen, in_thread) or DIAGNOSED.get(call.miss_reason or "")
     if changed:
         return Outcome.PREFIX_CHANGED, True, changed
     # A router lets go of a host once its cache has expired, so there the expiry is the cause.

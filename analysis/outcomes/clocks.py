@@ -185,4 +185,4 @@ def lineage_if_cached(turn: Turn, memory: Memory) -> Lineage:
 def repeats(turn: Turn, earlier: CacheEntry) -> bool:
     seen, last = turn.seen, earlier.last
     has_grown = seen.model == last.model and seen.prompt > last.prompt
-    return has_grown and not first_difference(last.segments, seen.segments, in_thread=True)
+    return has_grown and not first_difference(last, seen, in_thread=True)

@@ -33,4 +33,4 @@ def fingerprint_key(turn: Turn) -> Key | None:
     if not turn.seen.segments:
         return None
     fixed = [f"{segment.name}:{segment.hash}" for segment in turn.seen.fixed_segments]
-    return ("fingerprint", turn.seen.model, *fixed) if fixed else None
+    return turn.in_scheme("fingerprint", turn.seen.model, *fixed) if fixed else None

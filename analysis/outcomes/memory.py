@@ -35,6 +35,8 @@ class Seen(Struct, array_like=True, omit_defaults=True, frozen=True, gc=False):
     # Each host, region and priced mode has a cache of its own.
     host: str | None = None
     mode: str | None = None
+    # Of its segments, which do not repeat it here.
+    scheme: str | None = None
 
     @property
     def cached(self) -> int:
@@ -115,6 +117,8 @@ class CacheEntry(Struct, array_like=True, omit_defaults=True, frozen=True, gc=Fa
     # For an app: its latest first calls, and how many in a row have fallen short on an automatic cache.
     starts: tuple[Start, ...] = ()
     shortfalls: int = 0
+    # For an app or a thread's tip: its recent calls with fingerprints of other schemes than the last one's.
+    other_schemes: tuple[Seen, ...] = ()
 
     @property
     def renewed_at(self) -> datetime:

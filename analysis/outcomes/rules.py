@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from analysis.outcomes import causes, clocks, prefixes, starts, threads
+from analysis.outcomes import causes, clocks, matching, prefixes, starts, threads
 from analysis.outcomes.kinds import COLD_START, HIT, Outcome, Verdict
 from analysis.outcomes.memory import Key, Memory
 from analysis.outcomes.turn import Comparison, Turn
@@ -53,7 +53,7 @@ def judge(turn: Turn, memory: Memory) -> Verdict:
     thread = memory.get(previous_key) if previous_key else None
     in_thread = threads.find(turn, thread) if thread else None
     note_entry_read(turn, in_thread, memory)
-    comparison = in_thread or prefixes.find(turn, memory)
+    comparison = in_thread or matching.find(turn, memory)
     verdict = causes.compare(turn, comparison) if comparison else causes.without_comparison(turn)
 
     if not turn.automatic:  # which has no policy to replay

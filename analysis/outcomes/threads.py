@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from analysis.lineage import PAUSE, Step
 from analysis.outcomes.kinds import Basis, Outcome, Verdict
 from analysis.outcomes.memory import CacheEntry, Doubt, Memory
+from analysis.outcomes.schemes import others_after, peer_of
 from analysis.outcomes.turn import Comparison, Turn
 from ingest.telemetry import is_side_call, names_only_a_kind
 
@@ -61,7 +62,7 @@ def find(turn: Turn, thread: CacheEntry) -> Comparison | None:
 
 def carrying_on(turn: Turn, tip: CacheEntry) -> Comparison:
     expected = min(tip.last.prompt, turn.seen.prompt) if turn.automatic else tip.last.cached
-    return Comparison(Basis.THREAD, tip, expected)
+    return Comparison(Basis.THREAD, tip, expected, peer=peer_of(turn.seen, tip))
 
 
 def was_read(turn: Turn, tip: CacheEntry) -> bool:
@@ -132,6 +133,7 @@ def grow(
         first_prompt=first_prompt,
         remedy=verdict.remedy,
         parent=parent_after(turn, extended, verdict) if extended and turn.lineage else None,
+        other_schemes=others_after(seen, extended),
     )
     if thread is None:
         return tip

@@ -25,6 +25,8 @@ class Comparison(Struct, gc=False):
     expected: int
     # False for a branch that leaves from the middle of the entry.
     continues: bool = True
+    # If the entry's fingerprints have another scheme: an earlier call whose own can be compared.
+    peer: Seen | None = None
 
 
 def shortest_ttl(call: Call, model: Model) -> int:
@@ -35,6 +37,13 @@ def shortest_ttl(call: Call, model: Model) -> int:
         return TTL_SECONDS[call.write_ttl] if call.write_ttl and own is call else unstated
     stated = [TTL_SECONDS[ttl] for ttl in own.split]
     return min(*stated, unstated) if own.write > sum(own.split.values()) else min(stated)
+
+
+def segments_to_keep(call: Call) -> list[Segment] | None:
+    """Without what only says where a change was, which would make cache entries several times as large."""
+    if not call.segments or not call.scheme:
+        return call.segments
+    return [replace(segment, scheme=None, blocks=None, names=None) for segment in call.segments]
 
 
 class Turn:
@@ -61,10 +70,11 @@ class Turn:
             read,
             prompt - read if self.automatic else write,  # an automatic cache keeps the whole prompt, for nothing
             shortest_ttl(call, model),
-            call.segments,
+            segments_to_keep(call),
             None,
             call.host or call.region,
             call.tier if call.tier in MODES else None,
+            call.scheme,
         )
         # The outcome, if it needs no other call.
         self.settled = None if (read or write) and call.reported else self.outside_the_cache()
@@ -122,9 +132,13 @@ class Turn:
             return key, key
         if call.segments and (history := self.history):
             grew = history.extends and history.extends != history.hash
-            previous = ("history", call.app, history.extends) if grew else None
-            return previous, ("history", call.app, history.hash)
+            previous = self.in_scheme("history", call.app, history.extends) if grew else None
+            return previous, self.in_scheme("history", call.app, history.hash)
         return None, None
+
+    def in_scheme(self, *key: str | None) -> Key:
+        """For a key that has hashes in it."""
+        return (*key, self.seen.scheme) if self.seen.scheme else key
 
     def after(self, earlier: CacheEntry | None) -> Seen:
         """A read renews the TTL that the latest write chose."""

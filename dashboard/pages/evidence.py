@@ -7,6 +7,7 @@ from analysis.replay.results import AgentApp
 from dashboard.advisor import agent_fixes
 from dashboard.advisor.audiences import words_for_a_miss
 from dashboard.glossary import CHANGED, GLOSSARY
+from dashboard.pages.places import where
 from dashboard.templatetags.figures import duration, usd
 from ingest.call import TTL_SECONDS, Reported
 
@@ -76,7 +77,8 @@ def reason(item: Explained, verdict: Verdict) -> str:
         return f"{sign}, so its history was rewritten."
     if verdict.changed:
         part = CHANGED.get(verdict.changed, f"the segment “{verdict.changed}”")
-        return f"{part.capitalize()} changed."
+        changed = f"{part.capitalize()} changed."
+        return f"{changed} {where(verdict.changed, item.places)}" if item.places else changed
     started = f"Started {duration(verdict.gap_seconds)} after {EARLIER[verdict.basis]}"
     if verdict.outcome == Outcome.PARALLEL_START:
         return f"{started}, before a call that was writing the same prefix began to answer."
