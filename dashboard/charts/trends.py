@@ -3,7 +3,7 @@ from typing import Any
 
 from dashboard.charts.figure import DOLLAR_HOVER, DOLLARS, Figure, Timeline, bars, colour, figure, line
 from dashboard.charts.time_axis import FEW
-from dashboard.templatetags.figures import usd
+from dashboard.templatetags.figures import plus_savings, usd
 
 COST_PARTS = {"read": "Read", "write": "Write", "fresh": "Fresh", "output": "Output", "fee": "Fees"}
 
@@ -35,7 +35,7 @@ def cost(timeline: Timeline) -> Figure:
         if part != "fee" or any(y):
             traces.append(bars(name, part, timeline.x, y, hovertemplate=DOLLAR_HOVER, customdata=links))
     paid = timeline.y(lambda summary: summary.total.cost_usd)
-    uncached = timeline.y(lambda summary: summary.total.uncached_cost_usd)
+    uncached = timeline.y(lambda summary: plus_savings(summary.total.cost_usd, summary.total.savings_usd))
     traces += uncached_traces(timeline.x, paid, uncached, customdata=links)
     return timeline.figure(traces, DOLLARS)
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from analysis.totals import Summary, Totals
 from dashboard.reports.document import Month
-from dashboard.reports.sheet import AMOUNTS, shares
+from dashboard.reports.rounding import HEADINGS, Amounts, rounded_rows
 from dashboard.templatetags.figures import CENT, cents, less_than
 from projects.access import Refusal
 from projects.roles import projects_of
@@ -24,25 +24,27 @@ def organization(request: HttpRequest) -> HttpResponse:
         return HttpResponse(str(refusal), status=400, content_type="text/plain")
     projects = projects_of(request.user)
     found = {project: summaries.summary(month.of(project)) for project in projects if not project.simulated}
-    columns = [column(list(found.values()), amount) for amount in AMOUNTS]
-    rows = [(project, found[project].total, cells) for project, *cells in zip(found, *columns, strict=True)]
-    total = sum((summary.total for summary in found.values()), Totals())
-    lost_is_unknown = not total.lost_usd and any(summary.cannot_tell for summary in found.values())
-    context = {"month": month, "rows": rows, "total": total, "lost_is_unknown": lost_is_unknown}
+    rounded = rounded_rows([Amounts.of_totals(summary.total) for summary in found.values()])
+    rows = []
+    for (project, summary), amounts in zip(found.items(), rounded, strict=True):
+        rows.append((project, summary.total, cells(summary.total, amounts, summary.cannot_tell)))
+    total = sum(found.values(), Summary()).total
+    cannot_tell = any(summary.cannot_tell for summary in found.values())
+    total_cells = cells(total, Amounts.of_totals(total).rounded(), cannot_tell)
+    context = {"month": month, "rows": rows, "total": total, "total_cells": total_cells}
     return render(request, "pages/organization.html", context)
 
 
-def column(projects: list[Summary], name: str) -> list[str]:
-    """In cents that add up to the total. Only an amount that is known to be nothing reads $0.00."""
-    amounts = [getattr(summary.total, name) for summary in projects]
-    cells = []
-    for summary, amount, rounded in zip(projects, amounts, shares(amounts), strict=True):
-        if summary.total.unpriced_calls and not summary.total.cost_usd:
-            cells.append("unpriced")
-        elif name == "lost_usd" and not amount and summary.cannot_tell:
-            cells.append("cannot tell")
-        elif amount and not rounded:
-            cells.append(less_than(CENT, amount))
+def cells(totals: Totals, rounded: Amounts, cannot_tell: bool) -> list[str]:
+    """Only an amount that is known to be nothing reads $0.00."""
+    if totals.unpriced_calls and not totals.cost_usd:
+        return ["unpriced"] * len(HEADINGS)
+    found = []
+    for heading, amount, shown in zip(HEADINGS, Amounts.of_totals(totals).columns, rounded.columns, strict=True):
+        if heading == "Lost" and not amount and cannot_tell:
+            found.append("cannot tell")
+        elif amount and not shown:
+            found.append(less_than(CENT, amount))
         else:
-            cells.append(cents(rounded))
-    return cells
+            found.append(cents(shown))
+    return found

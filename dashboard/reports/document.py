@@ -16,23 +16,23 @@ from analysis.totals import Totals
 from dashboard import serializers
 from dashboard.advisor.serializers import recommendation
 from dashboard.changes.serializers import document as document_of_change
+from dashboard.changes.wording import is_partly_covered
+from dashboard.reports import rows
+from dashboard.reports.chargeback import Chargeback
 from dashboard.serializers import money
-from pricing.loading import price_book
 from projects.access import Refusal
 from projects.models import Project
-from stats import names, summaries
+from stats import summaries
 from stats.advice import advise
 from stats.changes import Change
-from stats.dimensions import TAG
-from stats.query import Query
 from stats.selection import Selection
 
 Document = dict[str, Any]
 MOST_ROWS = 1000
-MOST_TAGS = 20
 RECOMMENDATIONS = 3
-ROW_AMOUNTS = ("cost_usd", "uncached_cost_usd", "savings_usd", "lost_usd")
 PROJECTED = ("cost_usd", "savings_usd")
+# Weekends and holidays make two months differ by fewer days with calls than this.
+DAYS_MISSING_IF_PARTIAL = 7
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ class Month:
     def of(self, project: Project) -> Selection:
         return Selection(project, self.zone, self.start, self.end)
 
-    def path(self, project: Project) -> str:
+    def path(self, project: Project, **query: object) -> str:
         """Of its report's page."""
-        return f"{reverse('report', args=[project.pk, self.name])}?{urlencode({'tz': self.zone.key})}"
+        return f"{reverse('report', args=[project.pk, self.name])}?{urlencode({'tz': self.zone.key, **query})}"
 
     def elapsed(self, project: Project, now: datetime) -> timedelta:
         """Since the month began, or the project's first call if that is later. At least a day."""
@@ -82,63 +82,37 @@ class Month:
         return round(usd * (1 + Decimal((self.end - now) / self.elapsed(project, now))), 6)
 
 
-def row(name: str, totals: Totals) -> Document:
-    return {
-        "name": name,
-        "calls": totals.calls,
-        "unpriced_calls": totals.unpriced_calls,
-        "tokens": serializers.tokens(totals),
-        "hit_rate": totals.hit_rate,
-        **{amount: money(getattr(totals, amount)) for amount in ROW_AMOUNTS},
-    }
+def period_before(project: Project, month: Month, now: datetime) -> Selection:
+    """A month to date is compared with as much of the month before."""
+    before = month.previous.of(project)
+    if now >= month.end:
+        return before
+    so_far = max(now - month.start, timedelta(0))
+    return replace(before, end=min(month.previous.start + so_far, month.start))
 
 
-def rows(selection: Selection, by: str) -> list[Document]:
-    return [row(found.name, found.totals) for found in summaries.ranked(selection, by, MOST_ROWS)]
+def is_partial(change: Change, busy_days_before: int, busy_days_now: int) -> bool:
+    """Whether the month before has too few days with calls to compare amounts with."""
+    before, current = change.previous, change.current
+    first_call_at = summaries.first_call_at(current.selection.project)
+    if first_call_at and first_call_at < current.start and is_partly_covered(before, first_call_at):
+        return True
+    if not busy_days_before or current.end <= current.start:
+        return False
+    expected = busy_days_now * (before.end - before.start) / (current.end - current.start)
+    return expected - busy_days_before >= DAYS_MISSING_IF_PARTIAL
 
 
-def rows_by_user(selection: Selection) -> list[Document]:
-    """Empty if no call has a user. `user` is None for calls without one, and for the rest."""
-    ranked = summaries.ranked(selection, "user", MOST_ROWS)
-    if not any(entry.is_a_value for entry in ranked):
-        return []
-    return [row(entry.name, entry.totals) | {"user": entry.name if entry.is_a_value else None} for entry in ranked]
-
-
-def rows_by_tag(selection: Selection) -> dict[str, list[Document]]:
-    """For the tags that the month's calls have."""
-    found = {}
-    for tag in names.tag_keys(selection.project):
-        ranked = summaries.ranked(selection, TAG + tag, MOST_ROWS)
-        if any(entry.is_a_value for entry in ranked):
-            found[tag] = [row(entry.name, entry.totals) for entry in ranked]
-        if len(found) == MOST_TAGS:
-            break
-    return dict(sorted(found.items()))
-
-
-def unpriced_models(selection: Selection) -> list[Document]:
-    """Not taken from the rows by model, where those that cost nothing are the first to be cut."""
-    models = Query(selection, ("model",), order=("-cost_usd", "-calls"), measures=summaries.ROW_MEASURES).run()
-    return [row(model, totals) for (model,), totals in models.items() if totals.unpriced_calls][:MOST_ROWS]
-
-
-def changes(before: Selection, project: Project, month: Month, now: datetime) -> Document:
-    until = min(max(now, month.start), month.end)
-    found = document_of_change(Change.between(before, month.of(project), until))
-    return found | {"movers": found["movers"][:MOST_ROWS]}
-
-
-def build(project: Project, month: Month, now: datetime, replay: Replay | None) -> Document:
-    selection = month.of(project)
+def build(project: Project, month: Month, now: datetime, replay: Replay | None, chargeback: Chargeback) -> Document:
+    selection, before = month.of(project), period_before(project, month, now)
     summary = summaries.summary(selection)
     total, is_complete = summary.total, now >= month.end
-    days = Query(selection, ("day",), measures=summaries.ROW_MEASURES).run()
-    before, projection = month.previous.of(project), None
+    days, days_before = rows.totals_by_day(selection), rows.totals_by_day(before)
+    previous = rows.row(month.previous.name, sum(days_before.values(), Totals()))
+    change = Change.between(before, selection, until=min(max(now, month.start), month.end))
+    changes = document_of_change(change)
+    projection = None
     if not is_complete:
-        # A month to date is compared with as much of the month before.
-        so_far = max(now - month.start, timedelta(0))
-        before = replace(before, end=min(month.previous.start + so_far, month.start))
         projection = {name: money(month.projection(project, getattr(total, name), now)) for name in PROJECTED}
     findings = advise(selection, replay, now).findings[:RECOMMENDATIONS] if replay else None
     return {
@@ -146,39 +120,22 @@ def build(project: Project, month: Month, now: datetime, replay: Replay | None) 
         "simulated": project.simulated,
         "month": month.name,
         "tz": month.zone.key,
+        "project_tz": project.timezone,
         "complete": is_complete,
         "as_of": now.astimezone(month.zone).isoformat(timespec="minutes"),
         "revision": None,
         **serializers.figures(summary),
         "read_discount_usd": money(total.read_discount_usd),
         "write_premium_usd": money(total.write_premium_usd),
-        "previous": row(month.previous.name, summaries.total(before)),
+        "previous": previous | {"partial": is_partial(change, len(days_before), len(days))},
         "projection": projection,
-        "days": [row(f"{start.astimezone(month.zone):%Y-%m-%d}", totals) for (start,), totals in days.items()],
-        "by_app": rows(selection, "app"),
-        "by_model": rows(selection, "model"),
-        "by_tag": rows_by_tag(selection),
-        "by_user": rows_by_user(selection),
-        "changes": changes(before, project, month, now),
+        "days": [rows.row(day, totals) for day, totals in days.items()],
+        "by_app": rows.ranked_by(selection, "app", MOST_ROWS),
+        "by_model": rows.ranked_by(selection, "model", MOST_ROWS),
+        **chargeback.breakdowns(selection, total.calls, MOST_ROWS),
+        "changes": changes | {"movers": changes["movers"][:MOST_ROWS]},
         "recommendations": findings and [recommendation(found) for found in findings],
-        "rates": rates_used(selection),
-        "unpriced": unpriced_models(selection),
+        "rates": rows.rates_used(selection)[:MOST_ROWS],
+        "unpriced": rows.unpriced_models(selection)[:MOST_ROWS],
+        "reconciliation": None,
     }
-
-
-def rates_used(selection: Selection) -> list[Document]:
-    """Each model's standard rates, again wherever they changed during the month."""
-    book = price_book(selection.project)
-    listed: dict[str, Document] = {}
-    for provider, model, start in Query(selection, ("provider", "model", "day"), measures=("calls",)).run():
-        if rates := book.model_named(provider, model).rates(start, 0, None, None):
-            shown: Document = {
-                "model": model,
-                "input": money(rates.input),
-                "read": money(rates.read),
-                "write": {ttl: money(rate) for ttl, rate in rates.writes.items()},
-                "output": money(rates.output),
-                "source": "; ".join((rates.source, *rates.notes)),
-            }
-            listed.setdefault(repr(shown), shown | {"from": f"{start.astimezone(selection.zone):%Y-%m-%d}"})
-    return list(listed.values())[:MOST_ROWS]

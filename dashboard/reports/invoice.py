@@ -7,6 +7,12 @@ from dashboard.reports.sheet import Sheet
 from dashboard.templatetags.figures import cents, percent
 
 
+def empty_days(sheet: Sheet) -> int:
+    """Of those that had ended when the report was made."""
+    today = sheet.made_at.date()
+    return sum(day["cost"] is None and sheet.first_day.replace(day=day["day"]) < today for day in sheet.days)
+
+
 def likely_reasons(sheet: Sheet, difference: Decimal) -> Iterator[str]:
     """`difference` is the invoice less our cost."""
     document, billed = sheet.document, sheet.document["billed"]
@@ -19,7 +25,7 @@ def likely_reasons(sheet: Sheet, difference: Decimal) -> Iterator[str]:
     if difference > 0:
         if document["unpriced_calls"]:
             yield f"Calls with no known price are left out: {document['unpriced_calls']:,}."
-        if empty := sum(day["cost"] is None for day in sheet.days):
+        if empty := empty_days(sheet):
             yield f"Days with no calls recorded: {empty}. Usage may not have been sent on them."
         yield "Other apps, people or keys on the same account may not report here."
         yield "Tax, cache storage and server tools other than web search are not in our cost."

@@ -10,11 +10,13 @@ from django.utils import timezone
 
 from analysis import periods
 from dashboard.models import Destination, Report, ReportSettings
+from dashboard.reports.chargeback import Chargeback
 from dashboard.reports.document import Document, Month, build
 from dashboard.reports.sheet import Sheet
 from ingest.models import Pending
 from projects.models import Project
 from stats import replays, summaries
+from stats.ranking import one_snapshot
 
 # For calls that were still on their way at midnight.
 GRACE = timedelta(hours=1)
@@ -30,13 +32,14 @@ def chargeback_tag(project: Project) -> str:
     return ReportSettings.objects.filter(project=project).values_list("tag", flat=True).first() or ""
 
 
-def current(project: Project, month: Month, can_wait: bool) -> Document:
+def current(project: Project, month: Month, chargeback: Chargeback, can_wait: bool) -> Document:
     """As the figures stand. While a large month is being replayed, it has no recommendations yet."""
     selection = month.of(project)
     replay = replays.ask(selection, REPLAY_GOOD_FOR).replay
     if replay is None and can_wait and replays.has_at_most(selection, MOST_CALLS_TO_WAIT_FOR):
         replay = replays.compute(selection, replays.sizes_of(selection))
-    return build(project, month, timezone.now(), replay)
+    with one_snapshot():
+        return build(project, month, timezone.now(), replay, chargeback)
 
 
 def request(project: Project, month: Month, revision: int) -> None:
@@ -63,8 +66,9 @@ def month_of(report: Report) -> Month:
     return Month(report.month, ZoneInfo(report.zone))
 
 
-@transaction.atomic
+@one_snapshot()
 def write_next() -> bool:
+    """From one snapshot, so that a call that is analysed meanwhile is in all of its tables or in none."""
     for report in Report.objects.filter(document__isnull=True).order_by("pk").select_for_update(skip_locked=True):
         month = month_of(report)
         if Pending.objects.filter(project=report.project, last_at__gte=month.start, first_at__lt=month.end).exists():
@@ -82,7 +86,7 @@ def write(report: Report, month: Month) -> None:
     project = report.project
     selection, now = month.of(project), timezone.now()
     replay = replays.compute(selection, replays.sizes_of(selection))
-    report.document = build(project, month, now, replay) | {"revision": report.revision}
+    report.document = build(project, month, now, replay, Chargeback(report.tag)) | {"revision": report.revision}
     report.issued_at = now
     report.save()
     send(report)
@@ -95,6 +99,8 @@ def recipients(project: Project) -> QuerySet[Destination]:
 def send(report: Report) -> None:
     project, sheet = report.project, Sheet(report.document or {}, report.tag)
     revised = f", revision {report.revision}" if report.revision > 1 else ""
-    subject = f"{project.name}: savings report for {sheet.title}{revised}"
+    subject = f"{sheet.document['project']}: savings report for {sheet.title}{revised}"
+    body = f"{sheet.headline}\n\n{sheet.summary}"
+    path = month_of(report).path(project, revision=report.revision)
     for destination in recipients(project):
-        destination.queue(subject, f"{sheet.headline}\n\n{sheet.summary}", month_of(report).path(project), report)
+        destination.queue(subject, body, path, report)

@@ -8,6 +8,8 @@ from typing import Any
 import msgspec
 from django.conf import settings
 
+from dashboard.charts.trends import month_by_day
+from dashboard.reports import drawings
 from dashboard.reports.sheet import Sheet
 
 # So that names in these scripts show on a server with no fonts. Installed fonts cover the rest.
@@ -16,7 +18,7 @@ FONT_PACKAGES = (
     "cvttf_NotoSansCJK_Regular",
 )
 PARTS = """
-    title headline summary status tiles days changes waterfall origins losses breakdowns
+    title headline summary status tiles changes origins losses breakdowns
     is_unpriced recommendations no_recommendations appendix
 """
 
@@ -33,5 +35,8 @@ def render(sheet: Sheet) -> bytes:
     import typst
 
     data = {"project": sheet.document["project"], **{name: getattr(sheet, name) for name in PARTS.split()}}
+    data["days"] = drawings.days(month_by_day(sheet.days))
+    data["waterfall"] = sheet.changes and drawings.waterfall(sheet.changes["bars"])
     template = settings.BASE_DIR / "templates" / "reports" / "report.typ"
-    return bytes(typst.compile(template, font_paths=fonts(), sys_inputs={"report": msgspec.json.encode(data).decode()}))
+    inputs = {"report": msgspec.json.encode(data).decode()}
+    return bytes(typst.compile(template, font_paths=fonts(), sys_inputs=inputs))

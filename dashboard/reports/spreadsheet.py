@@ -5,7 +5,8 @@ from typing import Any
 
 from dashboard.changes.wording import LABELS
 from dashboard.export import BYTE_ORDER_MARK, COUNTS, lines, name_cell
-from dashboard.reports.document import ROW_AMOUNTS, Document
+from dashboard.reports.document import Document
+from dashboard.reports.rows import ROW_AMOUNTS
 from dashboard.serializers import money
 
 COLUMNS = ("calls", "unpriced_calls", *COUNTS, "hit_rate", *ROW_AMOUNTS)
@@ -26,6 +27,13 @@ def change_lines(document: Document) -> list[list[Any]]:
     return [line("change", name, {"cost_usd": usd}) for name, usd in amounts.items()]
 
 
+def revision_lines(document: Document) -> list[list[Any]]:
+    """A report from an earlier release has no `project_tz`, and its file stays byte for byte as it was issued."""
+    if "project_tz" not in document:
+        return []
+    return [line("revision", str(document["revision"] or "current"), {})]
+
+
 def render(document: Document) -> str:
     sections = {"app": document["by_app"], "model": document["by_model"]}
     sections |= {f"tag: {tag}": rows for tag, rows in document["by_tag"].items()}
@@ -39,5 +47,6 @@ def render(document: Document) -> str:
         *(line("day", entry["name"], entry) for entry in document["days"]),
         *(line(section, name_cell(entry["name"]), entry) for section, found in sections.items() for entry in found),
         *change_lines(document),
+        *revision_lines(document),
     ]
     return BYTE_ORDER_MARK + lines(rows)

@@ -87,6 +87,19 @@ def cents(amount: Decimal) -> str:
 
 
 @register.filter
+def plus_savings(cost: Decimal, savings: Decimal) -> Decimal:
+    """The cost without caching, for `usd` to show beside those two. It is their sum as they are shown."""
+    decimals = places_alone(cost + savings)
+    if any(part and places_alone(abs(part)) < decimals for part in (cost, savings)):
+        return cost + savings  # a part is shown too roughly to be added
+    return as_shown(cost) + as_shown(savings)
+
+
+def as_shown(amount: Decimal) -> Decimal:
+    return amount.quantize(Decimal(10) ** -places_alone(abs(amount)), ROUND_HALF_UP)
+
+
+@register.filter
 def exact(amount: Decimal | None) -> str:
     if amount is None:
         return NOTHING

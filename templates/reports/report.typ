@@ -1,9 +1,11 @@
 // The monthly report. Everything comes from dashboard/reports/sheet.py as data, so it is shown as text.
 #let report = json(bytes(sys.inputs.report))
 #let (ink, muted, line-colour, wash) = (rgb("#171c26"), rgb("#5d6676"), rgb("#dde1e7"), rgb("#f3f5f8"))
-#let (paid, good, bad) = (rgb("#2a7fc1"), rgb("#087a58"), rgb("#b8430a"))
+// The charts' colours in the light theme of theme.css.
+#let (paid, fresh, good, bad) = (rgb("#2a7fc1"), rgb("#9aa4b5"), rgb("#087a58"), rgb("#b8430a"))
 
-#set document(title: report.project + ": " + report.title, author: "Cachemeter")
+// With no date of its own, an issued report's file is the same each time.
+#set document(title: report.project + ": " + report.title, author: "Cachemeter", date: none)
 #set text(font: ("Noto Sans", "Noto Sans Arabic", "Noto Sans Devanagari", "Noto Sans Thai", "Noto Sans CJK TC"), size: 9pt, fill: ink)
 #set page(paper: "a4", margin: (x: 18mm, y: 20mm), footer: context text(7.5pt, muted)[
   #report.project · #report.title #h(1fr) #counter(page).display("1 of 1", both: true)
@@ -28,44 +30,50 @@
   )
 }
 
-#let daily-chart = layout(size => {
-  let (height, left-edge) = (110pt, 38pt)
-  let highest = calc.max(0.01, ..report.days.map(day => if day.cost == none { 0 } else { day.cost }))
-  let unit = calc.pow(10.0, calc.floor(calc.log(highest / 4)))
-  let step = (1, 2, 5, 10).map(factor => factor * unit).find(step => step * 4 >= highest)
-  let ticks = calc.ceil(highest / step)
-  let scale(usd) = height * usd / (ticks * step)
-  let slot = (size.width - left-edge) / report.days.len()
-  box(width: 100%, height: height + 14pt, {
-    for tick in range(ticks + 1) {
-      let y = height - scale(tick * step)
-      place(dx: left-edge, dy: y, line(length: size.width - left-edge, stroke: 0.4pt + line-colour))
-      place(dy: y - 3pt, box(width: left-edge - 5pt, align(right, text(7pt, muted, "$" + str(calc.round(tick * step, digits: 3))))))
-    }
-    for (index, day) in report.days.enumerate() {
-      let x = left-edge + index * slot
-      if day.cost != none {
-        place(dx: x + slot * 0.15, dy: height - scale(day.cost), rect(width: slot * 0.7, height: scale(day.cost), fill: paid))
+#let share(axis, usd) = 100% * (usd - axis.low) / (axis.high - axis.low)
+#let tick-label(words) = text(7pt, muted, words)
+#let grid-line = 0.4pt + line-colour
+
+#let daily-chart(chart) = {
+  let slot = 100% / chart.bars.len()
+  let plot(body) = box(width: 100%, height: 110pt, body)
+  let at-height(usd, side, body) = place(side, dy: 100% - share(chart.axis, usd), body)
+  let amounts = box(width: 40pt, height: 110pt, for tick in chart.axis.ticks {
+    at-height(tick.at, right, move(dy: -2.5pt, tick-label(tick.label)))
+  })
+  let bars = plot({
+    for tick in chart.axis.ticks { at-height(tick.at, left, line(length: 100%, stroke: grid-line)) }
+    for (index, bar) in chart.bars.enumerate() {
+      if bar.usd != none {
+        place(bottom, dx: (index + 0.125) * slot, rect(width: slot * 0.75, height: share(chart.axis, bar.usd), fill: paid))
       }
-      place(dx: x, dy: height + 5pt, box(width: slot, align(center, text(7pt, muted, str(day.day)))))
     }
   })
-})
+  let days = grid(columns: (1fr,) * chart.bars.len(), align: center, ..chart.bars.map(bar => tick-label(bar.label)))
+  let legend = [#box(square(size: 5pt, fill: paid)) #tick-label(chart.name)]
+  grid(columns: (auto, 1fr), gutter: 6pt, [], legend, amounts, bars, [], days, [], align(center, tick-label(chart.title)))
+}
 
-#let waterfall(bars) = {
-  let widest = calc.max(0.01, ..bars.map(bar => bar.end))
-  let lowest = calc.min(0, ..bars.map(bar => bar.end))
-  let share(usd) = 100% * usd / (widest - lowest)
+#let waterfall(chart) = {
+  let (axis, bars) = (chart.axis, chart.bars)
   let cells = ()
   for (index, bar) in bars.enumerate() {
     let is-total = index in (0, bars.len() - 1)
-    let colour = if is-total { paid } else if bar.end > bar.start { bad } else { good }
-    let weight = if is-total { 600 } else { 400 }
-    let shape = rect(width: share(calc.abs(bar.end - bar.start)), height: 8pt, fill: colour)
-    let drawn = box(width: 100%, height: 8pt, place(left, dx: share(calc.min(bar.start, bar.end) - lowest), shape))
-    cells += (text(weight: weight, bar.name), text(weight: weight, bar.amount), drawn)
+    let colour = if is-total { fresh } else if bar.end > bar.start { bad } else { good }
+    let (low, high) = (bar.start, bar.end).sorted().map(usd => share(axis, usd))
+    let drawn = box(width: 100%, height: 14pt, {
+      for tick in axis.ticks { place(left + top, dx: share(axis, tick.at), line(angle: 90deg, length: 100%, stroke: grid-line)) }
+      if index < bars.len() - 1 {
+        place(left + top, dx: share(axis, bar.end), dy: 2pt, line(angle: 90deg, length: 24pt, stroke: 0.5pt + muted))
+      }
+      place(left + top, dx: low, dy: 2pt, rect(width: high - low, height: 10pt, fill: colour))
+    })
+    cells += (text(8pt, muted, bar.name), text(8pt, weight: 600, bar.amount), drawn)
   }
-  grid(columns: (auto, auto, 1fr), column-gutter: 14pt, row-gutter: 5pt, align: (left + horizon, right + horizon, left), ..cells)
+  let amounts = box(width: 100%, height: 12pt, for tick in axis.ticks {
+    place(left + bottom, dx: share(axis, tick.at) - 25pt, box(width: 50pt, align(center, tick-label(tick.label))))
+  })
+  grid(columns: (auto, auto, 1fr), column-gutter: 10pt, align: (left + horizon, right + horizon, left), ..cells, [], [], amounts)
 }
 
 #text(9pt, muted)[Monthly savings report · #report.project]
@@ -85,7 +93,7 @@
 
 #if not report.is_unpriced [
   = Cost per day
-  #daily-chart
+  #block(breakable: false, daily-chart(report.days))
 ]
 
 #if report.changes != none {

@@ -8,7 +8,7 @@ from pypdf import PdfReader
 
 from dashboard.models import Delivery, Destination, Report
 from dashboard.reports import issuing
-from dashboard.reports.sheet import shares
+from dashboard.reports.rounding import shares
 from projects.models import Project
 from tests.support.api import Api, record, reference_workload
 
@@ -130,7 +130,7 @@ def test_an_issued_report_reaches_a_later_recipient_and_is_found_from_another_zo
     assert list(Delivery.objects.values_list("destination__address", "report__revision")) == [("payer@example.com", 1)]
 
     Project.objects.update(timezone="America/New_York")
-    assert '<a href="?tz=UTC">issued in UTC days</a>' in page(api, browser_client).text
+    assert '<a href="?tz=UTC">issued in UTC days</a>' in page(api, browser_client, tz="America/New_York").text
     assert "Issued in UTC days, revision 1" in browser_client.get(reports).text
 
 

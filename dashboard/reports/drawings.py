@@ -1,0 +1,64 @@
+"""The page's charts as the PDF draws them: the same bars, labels and kind of axis."""
+
+from decimal import Decimal
+from itertools import count
+from typing import Any
+
+from dashboard.changes.bars import Bar, with_sign
+from dashboard.charts.figure import Figure
+from dashboard.templatetags.figures import CENT, places, usd
+
+MOST_STEPS = 5
+
+
+def round_step(span: Decimal) -> Decimal:
+    """The smallest 1, 2 or 5 times a power of ten that covers the span in MOST_STEPS, as Plotly's ticks are."""
+    rough = span / MOST_STEPS
+    unit = Decimal(10) ** rough.adjusted()
+    return next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
+
+
+def dollar_axis(amounts: list[Decimal]) -> dict[str, Any]:
+    """It includes zero, and ends a little past the highest amount."""
+    low = min(0, *amounts)
+    high = (max(0, *amounts) or CENT) * Decimal("1.05")
+    step = round_step(high - low)
+    decimals = 0 if step >= 1 else max(2, -step.adjusted())
+    ticks = []
+    for number in count(int(low / step)):
+        if number * step > high:
+            break
+        ticks.append({"at": float(number * step), "label": usd(number * step, decimals)})
+    return {"low": float(low), "high": float(high), "ticks": ticks}
+
+
+def days(figure: Figure) -> dict[str, Any]:
+    """Of `trends.month_by_day`. Like the page at first, it leaves out the line that waits for a click."""
+    bars, xaxis = figure["data"][0], figure["layout"]["xaxis"]
+    labelled = bars["x"][xaxis["tick0"] - 1 :: xaxis["dtick"]]
+    return {
+        "name": bars["name"],
+        "title": xaxis["title"]["text"],
+        "bars": [
+            {"label": str(day) if day in labelled else "", "usd": cost}
+            for day, cost in zip(bars["x"], bars["y"], strict=True)
+        ],
+        "axis": dollar_axis([Decimal(str(cost or 0)) for cost in bars["y"]]),
+    }
+
+
+def waterfall(bars: list[Bar]) -> dict[str, Any]:
+    """Each bar from its start to its end, labelled as in `charts.changes.waterfall`."""
+    before, *steps, after = bars
+    decimals = places(bar.usd for bar in bars)
+
+    def total(bar: Bar) -> dict[str, Any]:
+        return {"name": bar.name, "amount": usd(bar.usd, decimals), "start": 0, "end": float(bar.usd)}
+
+    drawn, ends = [total(before)], [before.usd]
+    for step in steps:
+        start, end = ends[-1], ends[-1] + step.usd
+        amount = with_sign(step.usd, decimals)
+        drawn.append({"name": step.name, "amount": amount, "start": float(start), "end": float(end)})
+        ends.append(end)
+    return {"bars": [*drawn, total(after)], "axis": dollar_axis(ends)}
