@@ -115,6 +115,12 @@ paths:
       responses:
         <<: *errors
         "200": {description: Those that are firing come first., content: {application/json: {schema: {$ref: "#/components/schemas/Alerts"}}}}
+  /api/v1/reconciliation:
+    get:
+      summary: The provider's bill beside our cost, by UTC day, provider and model.
+      responses:
+        <<: *errors
+        "200": {description: Both sides and their difference., content: {application/json: {schema: {$ref: "#/components/schemas/Reconciliation"}}}}
   /api/v1/export:
     get:
       summary: Calls as records that import reads back.
@@ -463,6 +469,43 @@ components:
         unpriced_calls: *count
         steps: {type: array, items: {type: object, properties: {key: {type: string}, status: {type: string}, monthly_saving_usd: *maybe_money}}}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+    BothSides:
+      description: A provider's bill and our calls, for the days that the bill covers.
+      type: object
+      required: [billed_usd, cost_usd, coverage, difference_usd, parts, provider_sums]
+      properties:
+        billed_usd: {<<: *maybe_money, description: Null if the bill has no dollars.}
+        cost_usd: {<<: *money, description: Of our calls.}
+        coverage: {type: [number, "null"], minimum: 0, description: "Our tokens ÷ the provider's. Above 1 if we saw more, and null if the bill has no tokens."}
+        difference_usd: {<<: *maybe_money, description: billed_usd − cost_usd.}
+        parts: {type: object, properties: {unseen_usd: *money, rate_usd: *money, non_token_usd: *money, rounding_usd: *money, unexplained_usd: *money, usage_only_usd: *money}, description: They add up to the difference exactly.}
+        calls: *count
+        unpriced_calls: *count
+        tokens: *tokens
+        provider_sums: {type: object, properties: {tokens: {anyOf: [*tokens, {type: "null"}]}, hit_rate: *rate, cost_usd: *maybe_money, savings_usd: *maybe_money}, description: From the bill alone.}
+    ReconciledDay:
+      allOf: [{$ref: "#/components/schemas/BothSides"}]
+      required: [day, provider, model]
+      properties:
+        day: {type: string, format: date}
+        provider: {type: string}
+        model: {type: [string, "null"], description: Without a snapshot's date. Null for sums that name no model.}
+        cannot_tell: {enum: [unfinished, no_tokens, no_model, unpriced, not_charged, null], description: Why it has an unexplained part.}
+    Reconciliation:
+      allOf: [{$ref: "#/components/schemas/BothSides"}]
+      required: [sentence, results]
+      properties:
+        pending: *pending
+        from: {type: [string, "null"], description: The first UTC day. Null if the range has no bill.}
+        to: {type: [string, "null"], description: The day after the last.}
+        sentence: {type: string}
+        explanation: {type: string}
+        notes: {type: array, items: {type: string}}
+        missing_days: {type: array, items: {type: object, properties: {day: {type: string}, provider: {type: string}}}}
+        charges: {type: array, items: {type: object, properties: {provider: {type: string}, name: {type: string}, usd: *money}}, description: Those that are not tokens.}
+        not_compared: {type: array, items: {type: object, properties: {provider: *text, days: {type: array, items: {type: string}}, calls: *count, cost_usd: *money}}, description: Our calls for which there is no bill. No other figure includes them.}
+        discounts: {type: array, items: {type: object, properties: {provider: {type: string}, model: *text, from: {type: string}, percent: {type: string}}}, description: Those that would explain a steady difference of rates.}
+        results: {type: array, items: {$ref: "#/components/schemas/ReconciledDay"}}
     ReportRow:
       description: One line of a report's table.
       type: object
@@ -483,4 +526,5 @@ components:
         by_user: {<<: *rows, description: A report that was issued without it has none.}
         changes: {anyOf: [{$ref: "#/components/schemas/Change"}, {type: "null"}], description: Against the month before.}
         unpriced: *rows
+        reconciliation: {anyOf: [{$ref: "#/components/schemas/Reconciliation"}, {type: "null"}], description: Null for a month with no bill.}
         recommendations: {type: [array, "null"], items: {$ref: "#/components/schemas/Finding"}, description: Null while a large month is replayed.}

@@ -25,6 +25,7 @@ from dashboard.changes import comparison
 from dashboard.explore import serializers as explore_serializers
 from dashboard.explore.question import MOST_ROWS, Question
 from dashboard.export import records_file
+from dashboard.reconciliation import answer as reconciliation_answer
 from dashboard.reports.files import as_file
 from dashboard.scope import end_at_present
 from ingest.values import EPOCH
@@ -189,6 +190,13 @@ def alerts(
     offset: int = 0,
 ) -> dict[str, Any]:
     return answered(request, filters, alerts_answer.alerts)
+
+
+@api.get("/reconciliation")
+def reconciliation(
+    request: HttpRequest, filters: Query[Range], provider: str | None = None, model: str | None = None
+) -> dict[str, Any]:
+    return answered(request, filters, reconciliation_answer.of_a_request)
 
 
 @api.get("/export")
