@@ -119,7 +119,8 @@ def offer_for(provider: str, model: str, every: list[Sample], shown: list[Sample
     first = Entry(provider, model, since[0].row.day)
     changed = [sample for sample in since if sample.percent_now != percent]
     entries = dict.fromkeys([first, *outranking(first, changed, book)])
-    return Offer(percent, list(entries), sorted({sample.percent_now for sample in changed} - {ZERO}))
+    replaced = {sample.percent_now.normalize() + 0 for sample in changed if sample.percent_now}
+    return Offer(percent, list(entries), sorted(replaced))
 
 
 def percent_of(samples: list[Sample]) -> Decimal:

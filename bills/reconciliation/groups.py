@@ -10,6 +10,7 @@ from statistics import median
 from typing import Any
 
 from analysis.totals import Totals
+from bills.reconciliation.gap import token_count
 from bills.reconciliation.listing import providers_totals
 from bills.reconciliation.split import Parts, Row
 from pricing.cost import ZERO
@@ -54,6 +55,10 @@ class Group:
     def billed_tokens(self) -> int | None:
         counts = [row.billed_tokens for row in self.rows if row.billed_tokens is not None]
         return sum(counts) if counts else None
+
+    @property
+    def seen_tokens(self) -> int:
+        return token_count(self.seen)
 
     @cached_property
     def coverage(self) -> float | None:

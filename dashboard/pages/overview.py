@@ -4,11 +4,13 @@ from django.http import HttpRequest, HttpResponse
 
 from analysis.outcomes.kinds import LOST, Outcome
 from analysis.totals import Summary, Totals
+from bills import sums
 from dashboard import parameters
 from dashboard.charts import trends
 from dashboard.charts.figure import Timeline
 from dashboard.charts.marks import add_marks
 from dashboard.models import Alert
+from dashboard.pages import provider_sums
 from dashboard.pages.changes import Section
 from dashboard.pages.frame import live, project_page
 from dashboard.scope import Scope
@@ -43,7 +45,8 @@ def figures(scope: Scope, chosen_tag: str | None) -> dict[str, Any]:
     selection = scope.selection
     summary = summaries.summary(selection)
     if not summary.total.calls:
-        return {}
+        has_only_a_ledger = scope.extent is None and sums.extent(selection.project.pk)
+        return provider_sums.figures(scope, "overview") if has_only_a_ledger else {}
     timeline = Timeline(scope, summaries.series(selection, scope.interval))
     changes = Section.of(scope)
     before = period_before(changes)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from bills import sums
 from dashboard.scope import Scope
 from projects.models import Role
 from stats import agent_calls
@@ -11,6 +12,7 @@ TABS = ("overview", "explore", "misses", "advisor", "calls", "reports", "alerts"
 SUBTABS = {
     "explore": {"explore": "Explore", "users": "Users", "coding_agents": "Coding agents"},
     "calls": {"calls": "Calls", "conversations": "Conversations"},
+    "reports": {"reports": "Reports", "reconciliation": "Reconciliation", "provider_sums": "Provider's sums"},
     "settings": {
         "settings": "Project",
         "setup": "Set-up",
@@ -23,14 +25,14 @@ SUBTABS = {
     },
 }
 # Pages about one thing, and the lists that they are reached from.
-LIST_OF_PAGE = {"call": "calls", "conversation": "conversations"}
+LIST_OF_PAGE = {"call": "calls", "conversation": "conversations", "report": "reports"}
 TAB_OF_PAGE = {
     **{tab: tab for tab in TABS},
     **dict.fromkeys(["replay", "compare", "calculator"], "advisor"),
-    **dict.fromkeys([*SUBTABS["calls"], *LIST_OF_PAGE], "calls"),
+    **dict.fromkeys([*SUBTABS["calls"], "call", "conversation"], "calls"),
     **dict.fromkeys(SUBTABS["settings"], "settings"),
     **dict.fromkeys(["users", "user", "coding_agents"], "explore"),
-    "report": "reports",
+    **dict.fromkeys([*SUBTABS["reports"], "report"], "reports"),
 }
 
 
@@ -55,4 +57,6 @@ def subtabs(scope: Scope, page: str, role: Role) -> list[Tab]:
 def is_offered(scope: Scope, name: str, role: Role) -> bool:
     if name == "coding_agents":
         return agent_calls.has_any(scope.selection.project)
+    if name == "provider_sums":
+        return sums.extent(scope.selection.project.pk) is not None
     return name != "upload" or role.covers(Role.MEMBER)

@@ -46,7 +46,7 @@ def notes(found: Reconciliation) -> list[str]:
 
 
 def about(group: Group, text: str) -> str:
-    models = some_of(sorted({row.model for row in group.rows}))
+    models = some_of(sorted({row.model or "unnamed models" for row in group.rows}))
     return text.format(models=models, days=days_in_words(group.days, in_one_month=False))
 
 
@@ -62,3 +62,21 @@ def not_compared(found: Reconciliation) -> list[str]:
         else:
             texts.append(f"Not compared: {calls}, from which there is no bill for these days.")
     return texts
+
+
+def of_the_providers_sums(whole: Group) -> list[str]:
+    cases = {
+        "The bill has no dollars on {days}, so that cost is its tokens at our prices.": whole.where(
+            lambda row: row.tokens_usd is None and row.listed and row.listed.cost_usd
+        ),
+        "The bill has no tokens for {models} on {days}, so hit rate and savings leave that out.": whole.where(
+            lambda row: row.listed is None and row.tokens_usd
+        ),
+        "We have no price for {models}, so savings leave that out. Add one under Prices.": whole.where(
+            lambda row: row.listed and (row.listed.unpriced_calls or row.listed.no_read_rate_calls)
+        ),
+        "OpenRouter does not count cache writes, so savings there do not take off their premium.": whole.where(
+            lambda row: row.provider == "openrouter"
+        ),
+    }
+    return [about(group, text) for text, group in cases.items() if group.rows]
