@@ -107,6 +107,8 @@ class OwnCounts(Strict):
 
 
 class Fingerprint(Strict):
+    """One with a scheme goes the long way."""
+
     name: Text
     hash: Text
     tokens: Count | None = None

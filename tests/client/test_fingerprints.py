@@ -1,54 +1,22 @@
+import json
+
+import anthropic
+import openai
 import pytest
+from anthropic.types import TextBlock, ToolUseBlock
+from openai.types.chat import ChatCompletionMessage
 
 from cachemeter_client import first_difference
 from cachemeter_client.fingerprints import Fingerprints
 from cachemeter_client.prompt import Prompt
+from tests.support.api import record
 
 MARKER = {"cache_control": {"type": "ephemeral"}}
-ORDINARY = {
-    "anthropic": {
-        "tools": [{"name": "t", **MARKER}],
-        "system": [{"type": "text", "text": "Rules.", **MARKER}, {"type": "text", "text": "Notes.", **MARKER}],
-        "messages": [
-            {"role": "user", "content": "Hi"},
-            {"role": "assistant", "content": [{"type": "tool_use", "id": "1", "name": "t", "input": {}}]},
-            {
-                "role": "user",
-                "content": [{"type": "tool_result", "content": [{"text": "é", "type": "text"}], **MARKER}],
-            },
-        ],
-    },
-    "chat": {"messages": [{"role": "system", "content": "Rules."}, {"content": "Hi", "role": "user"}]},
-    "responses": {
-        "instructions": "Rules.",
-        "input": [
-            {"role": "developer", "content": [{"type": "input_text", "text": "Notes."}]},
-            {"role": "user", "content": [{"type": "input_text", "text": "Hi"}]},
-            {"type": "function_call_output", "call_id": "1", "output": "Done."},
-        ],
-    },
-}
-# As the client of release 0.2.0 computed them.
-RELEASED = {
-    "anthropic": [
-        "c8ec7111a35ff4aadadd09e5",
-        "abc663a45100e34c5e03466e",
-        "abc7d887e1deb3300cec4dc4",
-        "88869aaa45a026ddd5e443f5",
-    ],
-    "chat": ["abc663a45100e34c5e03466e", "0b8f5fee80db0c0c424ba0ec"],
-    "responses": ["f8a30e17c21ce1cead96a6d5", "8ab380230875baa39dc98d20"],
-}
 BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
 
 
 def describe(request, fingerprints=None):
     return (fingerprints or Fingerprints("key")).describe(request, Prompt.of(request), None, None)
-
-
-@pytest.mark.parametrize("name", ORDINARY)
-def test_ordinary_requests_keep_their_fingerprints(name):
-    assert [segment["hash"] for segment in describe(ORDINARY[name])["segments"]] == RELEASED[name]
 
 
 def marked_last(api, length, has_strings, first_words="Hi"):
@@ -98,3 +66,125 @@ def test_a_marker_inside_a_tool_result_is_no_content():
         return {"messages": [{"role": "user", "content": [result]}]}
 
     assert describe(request(MARKER))["segments"] == describe(request({}))["segments"]
+
+
+def hashes(request):
+    return [segment["hash"] for segment in describe(request)["segments"]]
+
+
+def test_what_only_python_can_pass_is_hashed_as_the_json_that_is_sent():
+    def request(*blocks, **tool):
+        return {"tools": ({"name": "t", **tool},), "messages": [{"role": "assistant", "content": blocks}]}
+
+    sent = request(
+        {"type": "text", "text": "😀"},
+        {"type": "tool_use", "id": "1", "name": "t", "input": {"1": 2, "b": None}},
+        {"type": "image", "source": {"bytes": "+/8="}},
+    )
+    passed = request(
+        TextBlock(citations=None, text="😀", type="text"),
+        ToolUseBlock(id="1", input={"b": None, "1": 2.0}, name="t", type="tool_use", caller={"type": "direct"}),
+        {"type": "image", "source": {"bytes": b"\xfb\xff"}},
+        description=anthropic.NOT_GIVEN,
+        strict=openai.omit,
+    )
+    assert hashes(passed) == hashes(json.loads(json.dumps(sent)))
+    assert hashes(request({"type": "text", "text": "\ud83d\ude00"})) == hashes(request({"type": "text", "text": "😀"}))
+    echoed = ChatCompletionMessage(content="Hi", refusal=None, role="assistant", annotations=[])
+    assert hashes({"messages": [echoed]}) == hashes({"messages": [{"role": "assistant", "content": "Hi"}]})
+
+
+def test_a_generator_is_left_for_the_sdk():
+    blocks = iter([{"type": "text", "text": "Hi"}])
+    describe({"messages": [{"role": "user", "content": blocks}]})
+    assert list(blocks)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda keys: {"tools": [{"name": key} for key in keys], "messages": []},
+        lambda keys: {"tools": [{"name": "t", "input_schema": dict.fromkeys(keys, 1)}], "messages": []},
+        lambda keys: {"messages": [{"content": [{"type": "tool_use", "input": dict.fromkeys(keys, 1)}]}]},
+        lambda keys: {"tools": [{"function": {"parameters": dict.fromkeys(keys, 1)}}], "messages": []},
+        lambda keys: {"contents": [{"parts": [{"functionCall": {"args": dict.fromkeys(keys, 1)}}]}]},
+        lambda keys: {"modelId": "m", "system": [{"text": key} for key in keys]},
+    ],
+)
+def test_the_order_that_the_model_reads_is_kept(make):
+    assert hashes(make("ab")) != hashes(make("ba"))
+
+
+@pytest.mark.parametrize(
+    ("form", "body"),
+    [
+        ("messages", {"model": "claude-sonnet-4-6", "messages": [{"role": "user", "content": "Hi"}]}),
+        ("messages", {"model": "m", "system": "Rules.", "messages": []}),
+        ("chat", {"model": "gpt-4o", "messages": [{"role": "user", "content": "Hi"}]}),
+        ("chat", {"model": "anthropic/claude-sonnet-4.6", "messages": [{"role": "system", "content": "Rules."}]}),
+        ("responses", {"model": "gpt-4o", "input": "Hi"}),
+        ("gemini", {"contents": [], "toolConfig": {}}),
+        ("converse", {"system": [{"text": "Rules."}], "messages": [{"role": "user", "content": [{"text": "Hi"}]}]}),
+    ],
+)
+def test_a_form_that_is_not_given_is_recognised(form, body):
+    assert Prompt.of(body).form == form
+
+
+def chat(length, time="9:00"):
+    messages = [{"role": ("user", "assistant")[n % 2], "content": f"Text {n}"} for n in range(length)]
+    return {"model": "claude-sonnet-4-6", "system": f"Rules, as of {time}.", "messages": messages, **MARKER}
+
+
+def as_released(length, time="9:00"):
+    """What the client of release 0.2.0 made of `chat`, with the key "key"."""
+    system = {"9:00": "e35a841eb4c47c039c75eecf", "9:01": "e334ff8d7eeab54359b4c705"}
+    history = {
+        1: "049e8481841d902b6969d534",
+        3: "4fbb746fa780d2b0bc98348d",
+        5: "6ae9a7240586c2f7fa415bc8",
+        7: "0e47004e86f31f3921473e73",
+    }
+    return [
+        {"name": "system", "hash": system[time], "tokens": 11},
+        {"name": "history", "hash": history[length], "extends": history.get(length - 2)},
+    ]
+
+
+def made_by(fingerprints, request):
+    return fingerprints.describe(request, Prompt.of(request), "c", None)["segments"]
+
+
+def causes(api, prints, seconds):
+    """Of one conversation, in which every call writes everything."""
+    api.send(*(record(n * seconds, 0, 9000 + n * 20, conversation="c", segments=one) for n, one in enumerate(prints)))
+    return [(call["outcome"], call["changed"]) for call in api.calls()[1:]]
+
+
+def test_expiries_stay_expiries_between_released_and_new_clients_and_after_a_new_key(api):
+    new, rotated = Fingerprints("key"), Fingerprints("another key")
+    prints = [as_released(1), made_by(new, chat(3)), as_released(5), as_released(7)]
+    prints += [made_by(new, chat(9)), made_by(rotated, chat(11))]
+    assert causes(api, prints, 900) == [("ttl_expired", None)] * 5
+
+
+def test_released_fingerprints_still_show_a_change_with_new_ones_between_them(api):
+    prints = [as_released(1), as_released(3, "9:01"), made_by(Fingerprints("key"), chat(5, "9:02")), as_released(7)]
+    assert [changed for _, changed in causes(api, prints, 9)] == ["system", None, "system"]
+
+
+def test_two_processes_that_take_turns_show_an_edit_and_nothing_else(api):
+    clients, edited = [Fingerprints("key"), Fingerprints("key")], chat(9)
+    edited["messages"][2]["content"] = "Edited"
+    requests = [chat(1), chat(3), chat(5), chat(7), edited]
+    prints = [made_by(clients[n % 2], request) for n, request in enumerate(requests)]
+    assert causes(api, prints, 900) == [*[("ttl_expired", None)] * 3, ("prefix_changed", "history")]
+
+
+def test_markers_that_move_within_the_system_prompt_are_no_change(api):
+    def request(*marked):
+        system = [{"type": "text", "text": text, **(MARKER if text in marked else {})} for text in "abc"]
+        return {"system": system, "messages": [{"role": "user", "content": "Hi"}]}
+
+    prints = [made_by(Fingerprints("key"), request(*marked)) for marked in ("c", "ac", "bc", "b", "c")]
+    assert causes(api, prints, 900) == [("ttl_expired", None)] * 4
