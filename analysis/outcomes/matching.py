@@ -108,7 +108,9 @@ def by_usual_read(turn: Turn, same: CacheEntry | None, app: CacheEntry | None) -
         return None
     if same and not (app and is_on_prefix_across_schemes(turn, app, expected)):
         return Comparison(Basis.FINGERPRINT, same, expected)
-    return app and Comparison(Basis.USUAL, app, expected, peer=peer_of(turn.seen, app))
+    if app is None:
+        return None
+    return Comparison(Basis.USUAL, app, expected, peer=peer_of(turn.seen, app))
 
 
 def is_on_prefix_across_schemes(turn: Turn, app: CacheEntry, size: int) -> bool:

@@ -34,12 +34,15 @@ def form_of(request: Mapping[str, Any]) -> str:
     messages = listed(request["messages"])
     first = messages[0] if messages else {}
     is_untyped = any(isinstance(block, dict) and "type" not in block for block in listed(first.get("content")))
-    if is_untyped or request.keys() & {"modelId", "toolConfig", "inferenceConfig"}:
+    if request.keys() & {"modelId", "toolConfig", "inferenceConfig"}:
+        return "converse"
+    if is_untyped and not request.keys() & {"model", "tools"}:
         return "converse"
     if listed(request.get("system")):
         return "messages"
     has_chat_turns = first.get("role") == "system" or any(message.get("role") in CHAT_ROLES for message in messages)
-    if has_chat_turns or any("function" in tool for tool in listed(request.get("tools"))):
+    has_functions = any(isinstance(tool, Mapping) and "function" in tool for tool in listed(request.get("tools")))
+    if has_chat_turns or has_functions:
         return "chat"
     is_claude = "claude" in str(request.get("model")) or "anthropic_version" in request
     return "messages" if is_claude else "chat"

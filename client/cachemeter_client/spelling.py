@@ -6,11 +6,12 @@ import math
 from collections.abc import Iterable, Mapping
 from datetime import date
 from decimal import Decimal
-from json.encoder import encode_basestring as quoted
 from typing import Any
 
 LARGEST_EXACT_INTEGER = 2**53
 LARGEST_INDEX = 2**32 - 2
+
+quoted = json.encoder.encode_basestring
 
 
 def plain(value: Any) -> Any:

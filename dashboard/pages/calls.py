@@ -13,6 +13,7 @@ from dashboard.export import calls_csv, records_file
 from dashboard.filter_bar import OUTCOME_LABELS, FilterBar
 from dashboard.pages.evidence import evidence, fix
 from dashboard.pages.frame import project_page, show
+from dashboard.pages.places import every_change
 from dashboard.scope import Scope
 from dashboard.templatetags.figures import milliseconds
 from ingest import repeats, table
@@ -111,6 +112,7 @@ def call(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
         "call": item.call,
         "verdict": item.verdict,
         "evidence": evidence(item),
+        "changes": every_change(item.places),
         "fix": fix(item, agent_apps(project).get(item.call.app)),
         "doubts": [WORDING[doubt] for doubt in item.doubts if doubt not in said_by_note],
         "details": details(item),

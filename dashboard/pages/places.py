@@ -24,10 +24,17 @@ def tools_in_words(places: list[Place]) -> str:
     return "; ".join(clauses)
 
 
+def every_change(places: list[Place]) -> list[str]:
+    """If there are more than `where` names, which only tools can have."""
+    return [tool_in_words(place) for place in places] if len(places) > TOOLS_NAMED else []
+
+
 def tool_in_words(place: Place) -> str:
     name = f" (“{place.name}”)" if place.name else ""
     if place.change == Change.MOVED:
         return f"tool {place.moved_from}{name} was moved to position {place.position}"
+    if place.change == Change.REMOVED:
+        return f"the former tool {place.position}{name} was removed"
     return f"tool {place.position}{name} was {place.change}"
 
 

@@ -9,7 +9,7 @@ from django.urls import reverse
 from analysis.places.finding import places_of
 from cachemeter_client.fingerprints import Fingerprints
 from cachemeter_client.prompt import Prompt
-from dashboard.pages.places import where
+from dashboard.pages.places import every_change, where
 from ingest.models import StoredCall
 from ingest.records import read_record
 from tests.support.api import START, record
@@ -51,25 +51,30 @@ def turns(count):
 MANY = list(range(1, 301))
 TOOL_CASES = [
     ("abc", "abxc", "Tool 3 was added."),
-    ("abc", "ac", "Tool 2 was removed."),
+    ("abc", "ac", "The former tool 2 was removed."),
     ("abcd", "bcda", "Tool 1 was moved to position 4."),
     ("abcd", "dabc", "Tool 4 was moved to position 1."),
     ("abc", ["a", "b*", "c"], "Tool 2 was edited."),
     ("abc", ["x", "a", "b*", "c"], "Tool 1 was added; tool 3 was edited."),
-    ("abc", "axc", "Tool 2 was removed; tool 2 was added."),
-    ("aab", "ab", "Tool 2 was removed."),
-    ("", "a", "Tool 1 was added."),
-    ("abcde", "", "Tool 1 was removed; tool 2 was removed; tool 3 was removed; and there are 2 more changes."),
+    ("abc", "axc", "The former tool 2 was removed; tool 2 was added."),
+    ("aab", "ab", "The former tool 2 was removed."),
+    ("a", "", "The former tool 1 was removed."),
+    ("", "abcde", "Tool 1 was added; tool 2 was added; tool 3 was added; and there are 2 more changes."),
     (MANY, [*MANY[:249], "250*", *MANY[250:]], "Tool 250 was edited."),
     (MANY, [*MANY[:9], *MANY[10:280], 10, *MANY[280:]], "Tool 10 was moved to position 280."),
     (range(600), ["new", *range(600)], "Tool 1 was added."),
-    (range(600), range(1, 600), "Tool 1 was removed."),
+    (range(600), range(1, 600), "The former tool 1 was removed."),
 ]
 
 
 @pytest.mark.parametrize(("before", "now", "sentence"), TOOL_CASES)
 def test_tools(before, now, sentence):
     assert where("tools", places("tools", tools(before), tools(now))) == sentence
+
+
+def test_a_calls_page_lists_the_changes_that_its_sentence_leaves_out():
+    assert every_change(places("tools", tools("a"), tools("abcd"))) == []
+    assert every_change(places("tools", tools("a"), tools("abcde")))[-1] == "tool 5 was added"
 
 
 def test_a_tool_past_the_limit_has_no_place():
@@ -79,7 +84,8 @@ def test_a_tool_past_the_limit_has_no_place():
 def test_names_are_sent_only_if_asked_for():
     requests = tools(["search", "refund"]), tools(["search"])
     assert "refund" not in repr(segments(requests))
-    assert where("tools", places("tools", *requests, tool_names=True)) == "Tool 2 (“refund”) was removed."
+    found = places("tools", *requests, tool_names=True)
+    assert where("tools", found) == "The former tool 2 (“refund”) was removed."
 
 
 @pytest.mark.parametrize(("before", "after"), [(0, 3000), (1700, 1700), (3000, 0), (40_000, 9000), (30, 30)])
