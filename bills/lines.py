@@ -1,7 +1,9 @@
 """A provider's sums as plain data. Every reader produces these, and the ledger stores them."""
 
-from datetime import date, datetime
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from enum import StrEnum
 
 from msgspec import Struct
 
@@ -16,6 +18,20 @@ AMOUNTS = (*COUNTS, *WRITES_BY_TTL.values(), *MODALITIES, "searches", "requests"
 DETAILS = ("model", "tier", "region", "long_context", "charge")
 # The charge that is not named apart.
 TOKENS = "tokens"
+DAY = timedelta(days=1)
+PROVIDER_NAMES = {"anthropic": "Anthropic", "openai": "OpenAI", "openrouter": "OpenRouter"}
+
+
+class Report(StrEnum):
+    """Exports of one report replace each other. Those of different reports stand side by side."""
+
+    USAGE = "usage"
+    # OpenAI counts these two apart from its other tokens.
+    EMBEDDINGS = "embeddings"
+    DECISIONS = "decisions"
+    COST = "cost"
+    # Tokens and dollars together.
+    ACTIVITY = "activity"
 
 
 class Sums(Struct, gc=False):
@@ -55,3 +71,20 @@ class Sums(Struct, gc=False):
     @property
     def tokens(self) -> int:
         return self.fresh + self.read + self.write + self.output
+
+
+@dataclass
+class Statement:
+    """One export, as it was read. `bills.models.Export` describes the fields."""
+
+    provider: str
+    report: Report
+    lines: list[Sums]
+    workspace_column: str = ""
+    workspaces: list[str] = field(default_factory=list)
+    has_more: bool = False
+    snapshot: str | None = None
+
+
+def midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)

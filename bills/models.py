@@ -2,18 +2,9 @@
 
 from django.db import models
 
+from bills.lines import Report as Report
 from ingest.models import owner
 from projects.models import Project
-
-
-class Report(models.TextChoices):
-    """Exports of one report replace each other. Those of different reports stand side by side."""
-
-    USAGE = "usage"
-    EMBEDDINGS = "embeddings"
-    COST = "cost"
-    # Tokens and dollars together.
-    ACTIVITY = "activity"
 
 
 class Export(models.Model):
@@ -22,7 +13,7 @@ class Export(models.Model):
     project = models.ForeignKey(Project, on_delete=models.CASCADE, related_name="+")
     name = models.TextField()
     provider = models.TextField()
-    report = models.TextField(choices=Report)
+    report = models.TextField(help_text="A `bills.lines.Report`.")
     start = models.DateTimeField()
     end = models.DateTimeField()
     workspace_column = models.TextField(default="", help_text="Empty unless its rows name workspaces.")

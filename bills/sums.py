@@ -8,8 +8,8 @@ from typing import Any
 
 from django.db.models import F, Max, Min, Sum
 
-from bills.lines import AMOUNTS, COUNTS, TOKENS, WRITES_BY_TTL
-from bills.models import Line, Report
+from bills.lines import AMOUNTS, COUNTS, DETAILS, TOKENS, WRITES_BY_TTL, Report
+from bills.models import Line
 from ingest.billing import priced_tier
 from ingest.call import MODALITIES, Tokens
 from ingest.families import family
@@ -59,9 +59,10 @@ def billed(project_id: int, first: date, last: date) -> list[Billed]:
     """Both days are included. A day that the provider reported as idle has one empty entry with no model."""
     lines = Line.objects.filter(project_id=project_id, day__range=(first, last), is_current=True)
     lines = lines.filter(export__project_id=project_id)
-    kinds = lines.values("day", "model", "tier", "region", "long_context", "charge")
+    kinds = lines.values("day", *DETAILS)
     kinds = kinds.annotate(provider=F("export__provider"), report=F("export__report"))
     by_day: dict[tuple[date, str], list[Row]] = defaultdict(list)
+    kinds = kinds.order_by(*DETAILS)
     for row in kinds.annotate(**{f"sum_{name}": Sum(name) for name in AMOUNTS}):
         by_day[row["day"], row["provider"]].append({key.removeprefix("sum_"): value for key, value in row.items()})
 
@@ -80,15 +81,18 @@ def extent(project_id: int) -> tuple[date, date] | None:
 def by_model(day: date, provider: str, rows: list[Row]) -> list[Billed]:
     counted = rows_with_tokens(rows)
     priced = [row for row in rows if row["report"] in (Report.COST, Report.ACTIVITY)]
+    has_tokens = any(row["report"] not in (Report.EMBEDDINGS, Report.DECISIONS) for row in counted)
     entries: dict[str, Billed] = {}
 
     def entry_for(model: str) -> Billed:
         name = family(model.lower())
-        return entries.setdefault(name, Billed(day, provider, name, bool(counted), Decimal(0) if priced else None))
+        return entries.setdefault(name, Billed(day, provider, name, has_tokens, Decimal(0) if priced else None))
 
     for row in counted:
         if token_count(row) or row["searches"]:
-            entry_for(row["model"]).usage.append(usage_of(row))
+            entry = entry_for(row["model"])
+            entry.usage.append(usage_of(row))
+            entry.has_tokens = True
     for row in priced:
         if row["usd"]:
             add_dollars(entry_for(row["model"]), row["charge"], row["usd"])
@@ -101,8 +105,9 @@ def rows_with_tokens(rows: list[Row]) -> list[Row]:
     """OpenAI's costs can count tokens too. Only they tell long prompts apart, but only its usage counts free tokens."""
     usage = [row for row in rows if row["report"] != Report.COST]
     costs = [row for row in rows if row["report"] == Report.COST and token_count(row)]
-    if not usage:
-        return costs
+    if not any(row["report"] in (Report.USAGE, Report.ACTIVITY) for row in usage):
+        models_in_costs = {family(row["model"]) for row in costs}
+        return costs + [row for row in usage if family(row["model"]) not in models_in_costs]
     for model in {family(row["model"]) for row in costs if row["long_context"]}:
         in_usage = [row for row in usage if family(row["model"]) == model]
         in_costs = [row for row in costs if family(row["model"]) == model]

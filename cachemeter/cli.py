@@ -3,15 +3,14 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import click
 
 from cachemeter import backups, processes, startup
+from cachemeter.bill_commands import bills
 from cachemeter.launcher.children import MARK
-
-if TYPE_CHECKING:
-    from projects.models import Project
+from cachemeter.project_names import existing_project, project_named
 
 
 @click.group()
@@ -20,26 +19,13 @@ def main() -> None:
     """What prompt caching saves you, and what each miss cost."""
 
 
+main.add_command(bills)
+
+
 def address_options(command: Callable[..., None]) -> Callable[..., Any]:
     host = click.option("--host", default="127.0.0.1", show_default=True, help="Address to listen on.")
     port = click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
     return host(port(command))
-
-
-def project_named(name: str) -> "Project":
-    from django.core.exceptions import ValidationError
-    from django.utils import timezone
-
-    from projects.models import Project
-
-    began = timezone.now()
-    try:
-        project = Project.named(name)
-    except ValidationError as error:
-        raise click.UsageError(f"Bad project name: {' '.join(error.messages)}") from error
-    if project.created_at >= began:  # the name may be mistyped, or one from before a rename
-        click.echo(f"Created the project {project.name!r}.", err=True)
-    return project
 
 
 @main.command()
@@ -158,13 +144,10 @@ def export(project: str, output: IO[bytes]) -> None:
     """Write PROJECT's calls as JSON Lines, which `import` reads back."""
     with startup.database():
         from dashboard.export import record_lines
-        from projects.models import Project
         from stats.calls import pages
         from stats.selection import Selection
 
-        if (found := Project.objects.filter(name=project.strip()).first()) is None:
-            raise click.UsageError(f"There is no project named {project!r}.")
-        output.writelines(record_lines(pages(Selection.whole(found))))
+        output.writelines(record_lines(pages(Selection.whole(existing_project(project)))))
 
 
 @main.command()

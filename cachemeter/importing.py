@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo, available_timezones
 import click
 from tqdm import tqdm
 
+from bills.files import HEAD_BYTES, is_bill
 from cachemeter_client.logs.lines import encoded
 from cachemeter_client.logs.records import checked_choices
 from cachemeter_client.logs.score import Score
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from projects.models import Project
 
 WATCH_SECONDS = 2
+IS_A_BILL = "its rows are totals from a provider's bill, not calls; use `cachemeter bills import`"
 
 
 def reading_options(
@@ -98,6 +100,13 @@ def stamp(path: Path) -> Stamp:
     return Stamp(status.st_ino, status.st_size, stamp_of(path))
 
 
+def holds_a_bill(path: Path) -> bool:
+    if not path.is_file():  # a pipe can be read only once
+        return False
+    with path.open("rb") as source:
+        return is_bill(source.read(HEAD_BYTES))
+
+
 # For each file: its stamp when it was last read, and the last line that was used.
 Progress = dict[Path, tuple[Stamp, int]]
 
@@ -113,8 +122,13 @@ def import_changes(paths: tuple[Path, ...], sink: Sink, options: Options, done: 
             before, line = done.get(file, (now, 0))
             grew = before.inode == now.inode and before.size < now.size
             try:
-                with Metered(file, bar) as source:
-                    line = importer.add(str(file), source, options, file in paths, line if grew else 0)
+                if not holds_a_bill(file):
+                    with Metered(file, bar) as source:
+                        line = importer.add(str(file), source, options, file in paths, line if grew else 0)
+                elif file in paths:
+                    importer.score.reject(f"{file}: {IS_A_BILL}")
+                else:
+                    importer.score.skip(str(file), IS_A_BILL)
             except OSError as error:
                 importer.score.reject(f"{file}: {error.strerror}")
             reached[file] = now, line

@@ -22,6 +22,11 @@ function send(file, inFolder, onProgress) {
 }
 
 function report(prefix, score) {
+  const bills = score.bills === 1 ? "1 bill" : `${score.bills.toLocaleString("en")} bills`;
+  if (score.bills && !score.files && !score.rejected && !score.other_files) {
+    document.getElementById("score").textContent = `${prefix}: read ${bills} for the ledger. No calls were added.`;
+    return;
+  }
   const parts = [
     [score.accepted, "new"],
     [score.duplicates, "duplicates"],
@@ -31,11 +36,24 @@ function report(prefix, score) {
     ...(score.understated ? [[score.understated, "with understated output"]] : []),
   ];
   const counts = parts.map(([count, name]) => `${count.toLocaleString("en")} ${name}`).join(", ");
-  document.getElementById("score").textContent = `${prefix}: ${counts}.`;
+  document.getElementById("score").textContent = `${prefix}: ${counts}.${score.bills ? ` Also read ${bills} for the ledger.` : ""}`;
   if (score.kept_app) {
     const kept = score.kept_app.toLocaleString("en");
     document.getElementById("kept").textContent = `Duplicates that stay in the app that they were stored under: ${kept}.`;
   }
+}
+
+function reportBill(name, sentences) {
+  const entry = document.createElement("div");
+  entry.appendChild(document.createElement("b")).textContent = name;
+  for (const sentence of sentences) entry.appendChild(document.createElement("p")).textContent = sentence;
+  document.getElementById("bills").appendChild(document.createElement("li")).append(entry);
+}
+
+async function refreshLedger() {
+  const answer = await fetch(location.href);
+  const ledger = new DOMParser().parseFromString(await answer.text(), "text/html").getElementById("ledger");
+  if (ledger) document.getElementById("ledger").replaceWith(ledger);
 }
 
 // One line for each reason, with the first file that gave it.
@@ -60,7 +78,7 @@ function setRunning(isRunning) {
 
 async function sendAll(files, inFolder) {
   const errors = document.getElementById("errors");
-  const score = { accepted: 0, duplicates: 0, rejected: 0, other_files: 0, unfinished: 0, understated: 0, kept_app: 0 };
+  const score = { files: 0, bills: 0, accepted: 0, duplicates: 0, rejected: 0, other_files: 0, unfinished: 0, understated: 0, kept_app: 0 };
   const skipped = new Map();
   let sent = 0;
   bar.max = files.reduce((total, file) => total + file.size, 1);
@@ -69,6 +87,10 @@ async function sendAll(files, inFolder) {
     const answer = await send(file, inFolder.includes(file), (loaded) => (bar.value = sent + loaded));
     sent += file.size;
     for (const name in score) score[name] += answer[name] ?? 0;
+    if (answer.bill?.length) {
+      score.bills += 1;
+      reportBill(file.name, answer.bill);
+    }
     for (const [reason, { first }] of Object.entries(answer.skipped ?? {})) {
       if (!skipped.has(reason) && skipped.size < MOST_ERRORS) skipped.set(reason, { first, files: 0 });
       if (skipped.has(reason)) skipped.get(reason).files += 1;
@@ -80,6 +102,7 @@ async function sendAll(files, inFolder) {
   bar.value = bar.max;
   reportSkipped(skipped);
   report("Done", score);
+  if (score.bills) await refreshLedger();
 }
 
 form.addEventListener("submit", async (event) => {
@@ -87,7 +110,7 @@ form.addEventListener("submit", async (event) => {
   const suffixes = form.dataset.suffixes.split(",");
   const found = [...form.elements.folder.files].filter((file) => suffixes.some((end) => file.name.toLowerCase().endsWith(end)));
   const files = [...form.elements.files.files, ...found];
-  for (const id of ["errors", "kept", "skipped"]) document.getElementById(id).replaceChildren();
+  for (const id of ["bills", "errors", "kept", "skipped"]) document.getElementById(id).replaceChildren();
   document.getElementById("result").hidden = false;
   if (!files.length) {
     document.getElementById("score").textContent = "Choose files, or a folder that has some.";
