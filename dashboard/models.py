@@ -1,3 +1,4 @@
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -83,7 +84,16 @@ class LiveApp(Owned):
 
 
 class Alert(Owned):
-    rule = models.CharField(max_length=30)
+    """One incident in one app."""
+
+    class State(models.TextChoices):
+        FIRING = "firing", "Firing"
+        RESOLVED = "resolved", "Resolved"
+        SWITCHED_OFF = "switched_off", "Switched off"
+        EXPIRED = "expired", "No longer watched"
+
+    rule = models.CharField(max_length=30, help_text="The first that the fault tripped.")
+    later_rules = models.JSONField(default=list, help_text="Those that it tripped afterwards.")
     app = models.TextField(blank=True)
     what = models.TextField()
     since = models.DateTimeField()
@@ -91,10 +101,18 @@ class Alert(Owned):
     cause = models.TextField(blank=True)
     remedy = models.TextField(blank=True, default="", help_text="The key of the fix for most of that cause.")
     release = models.TextField(blank=True)
-    # The figure to return to, as it was when the alert fired. Afterwards the fault would drag it along.
-    baseline = models.FloatField(null=True)
+    # By rule, the figure to return to, as it was when the rule tripped. Afterwards the fault would drag it along.
+    baselines = models.JSONField(default=dict)
+    symptom = models.TextField(blank=True, default="", help_text="Of a faulty call. See dashboard.alerts.symptoms.")
+    dear_call_usd = models.DecimalField(max_digits=32, decimal_places=15, null=True)
+    usual_share = models.FloatField(default=0, help_text="Of calls that had the symptom before the fault.")
+    usual_call_usd = models.DecimalField(
+        max_digits=32, decimal_places=15, null=True, help_text="The symptom's dollars for a call before the fault."
+    )
     fired_at = models.DateTimeField()
-    resolved_at = models.DateTimeField(null=True)
+    resolved_at = models.DateTimeField(null=True, help_text="When it ended, in whichever way.")
+    ending = models.CharField(max_length=20, choices=State, default=State.RESOLVED, help_text="Once it has ended.")
+    healthy_since = models.DateTimeField(null=True, help_text="If healthy calls ended it, the first of them.")
 
     class Meta:
         constraints = [
@@ -106,6 +124,14 @@ class Alert(Owned):
     @classmethod
     def firing(cls, project: Project) -> "models.QuerySet[Alert]":
         return cls.objects.filter(project=project, resolved_at=None)
+
+    @property
+    def rules(self) -> list[str]:
+        return [self.rule, *self.later_rules]
+
+    @property
+    def state(self) -> "Alert.State":
+        return self.State(self.ending) if self.resolved_at else self.State.FIRING
 
 
 class Destination(Owned):
@@ -126,11 +152,18 @@ class Destination(Owned):
         parts = urlsplit(self.address)
         return f"{parts.hostname if '.' in (parts.hostname or '') else parts.scheme} …{self.address[-4:]}"
 
-    def queue(self, subject: str, body: str, path: str, report: Report | None = None) -> None:
-        """Adds a message to the outbox. It ends with a link to `path`."""
+    def queue(
+        self, subject: str, body: str, path: str, report: Report | None = None, alert: dict[str, Any] | None = None
+    ) -> None:
+        """Adds a message to the outbox. Its last line is a link to `path`."""
         link = (settings.PUBLIC_URL or self.site_url) + path
         self.deliveries.create(
-            project_id=self.project_id, subject=subject, body=f"{body}\n\n{link}", report=report, due_at=timezone.now()
+            project_id=self.project_id,
+            subject=subject,
+            body=f"{body}\n\n{link}",
+            report=report,
+            alert=alert,
+            due_at=timezone.now(),
         )
 
 
@@ -141,8 +174,14 @@ class Delivery(Owned):
     subject = models.TextField()
     body = models.TextField()
     report = models.ForeignKey(Report, on_delete=models.CASCADE, null=True, related_name="deliveries")
+    alert = models.JSONField(null=True, help_text="The alert's fields at the time, for webhooks.")
     created_at = models.DateTimeField(auto_now_add=True)
     due_at = models.DateTimeField(null=True, db_index=True, help_text="Null once it is sent or given up.")
     attempts = models.PositiveSmallIntegerField(default=0)
     sent_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True)
+
+    @property
+    def message_id(self) -> str:
+        """The same on every attempt, so that a receiver can drop a repeat."""
+        return f"{self.pk}.{self.created_at.timestamp():.6f}"

@@ -1,5 +1,7 @@
 """All of these can run twice, or side by side, without doing anything twice."""
 
+from threading import Lock
+
 from celery import shared_task
 from django.utils import timezone
 
@@ -7,6 +9,9 @@ from dashboard.alerts import watch
 from dashboard.notifications import deliveries
 from dashboard.reports import issuing
 from projects.models import Project
+
+# Slow receivers must not take up the threads that analyse calls.
+one_sender = Lock()
 
 
 @shared_task
@@ -30,5 +35,10 @@ def issue_reports() -> None:
 
 @shared_task
 def deliver() -> None:
-    while deliveries.send_next():
-        pass
+    if not one_sender.acquire(blocking=False):
+        return
+    try:
+        while deliveries.send_next():
+            pass
+    finally:
+        one_sender.release()

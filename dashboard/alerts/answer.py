@@ -5,7 +5,8 @@ from typing import Any
 from django.db.models import QuerySet
 
 from dashboard import parameters
-from dashboard.alerts import watch
+from dashboard.alerts.rules import RULES, WHOLE_PROJECT
+from dashboard.alerts.wording import document
 from dashboard.models import Alert, AlertSetting
 from dashboard.serializers import money
 from projects.access import Refusal
@@ -30,7 +31,7 @@ def alerts(selection: Selection, query: parameters.Query) -> dict[str, Any]:
     offset = parameters.whole_number(query, "offset", 0, 0, parameters.MOST_SKIPPED)
     found = history(selection.project)
     if apps := selection.filters.get("app"):
-        found = found.filter(app__in=[watch.WHOLE_PROJECT, *apps])
+        found = found.filter(app__in=[WHOLE_PROJECT, *apps])
     if selection.start:
         found = found.exclude(resolved_at__lt=selection.start)
     if selection.end:
@@ -38,30 +39,14 @@ def alerts(selection: Selection, query: parameters.Query) -> dict[str, Any]:
     return {
         "firing": found.filter(resolved_at=None).count(),
         "count": found.count(),
-        "results": [alert_document(alert, selection) for alert in found[offset : offset + limit]],
+        "results": [document(alert, selection.zone) for alert in found[offset : offset + limit]],
         "rules": rules(selection.project),
-    }
-
-
-def alert_document(alert: Alert, selection: Selection) -> dict[str, Any]:
-    times = {"since": alert.since, "fired_at": alert.fired_at, "resolved_at": alert.resolved_at}
-    return {
-        "rule": alert.rule,
-        "app": alert.app or None,
-        "title": watch.title(alert),
-        "what": alert.what,
-        "firing": alert.resolved_at is None,
-        **{name: time and time.astimezone(selection.zone).isoformat() for name, time in times.items()},
-        "usd_per_day": money(alert.usd_per_day),
-        "cause": alert.cause or None,
-        "release": alert.release or None,
-        "fix": watch.fix(alert),
     }
 
 
 def rules(project: Project) -> list[dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
-    for name, rule in watch.RULES.items():
+    for name, rule in RULES.items():
         default = money(rule.DEFAULT)
         found[name] = {"rule": name, "title": rule.TITLE, "unit": rule.THRESHOLD, "default": default, "settings": []}
     for setting in AlertSetting.objects.filter(project=project, rule__in=found).order_by("app"):

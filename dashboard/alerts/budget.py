@@ -12,6 +12,7 @@ from stats import summaries
 TITLE = "Spend is on course to pass the budget"
 THRESHOLD = "dollars a month"
 DEFAULT = None
+ADDS_APPS_UP = True
 
 # A projection from less says more about the weekday than the month.
 ENOUGH_TO_PROJECT = timedelta(days=3)
@@ -32,7 +33,7 @@ def check(traffic: Traffic, threshold: Decimal) -> Trouble | None:
         return None
     what = f"{usd(spent)} is spent, on course for at least {usd(expected)} against a budget of {usd(threshold)}."
     per_day = spent / Decimal(month.elapsed(traffic.selection.project, traffic.now) / DAY)
-    return traffic.of_last_day(what, per_day)._replace(since=month.start)
+    return Trouble(what, month.start, per_day)
 
 
 def is_over(traffic: Traffic, threshold: Decimal, alert: Alert) -> bool:

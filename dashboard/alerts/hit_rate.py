@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 from analysis.explained import Explained
 from analysis.outcomes.kinds import Outcome
 from analysis.totals import Totals
-from dashboard.alerts.traffic import BASELINE, DAY, LATEST_CALLS, Traffic, Trouble
+from dashboard.alerts.symptoms import Symptom
+from dashboard.alerts.traffic import DAY, LATEST_CALLS, Traffic, Trouble
 from dashboard.models import Alert
 from dashboard.templatetags.figures import percent
 from pricing.charge import charge_of
@@ -16,6 +17,7 @@ from pricing.charge import charge_of
 TITLE = "Hit rate fell"
 THRESHOLD = "points under the last week's"
 DEFAULT = Decimal(20)
+ADDS_APPS_UP = False
 
 FEWEST_CALLS, FEWEST_BASELINE_CALLS = 4, 200
 # Calls that start together miss together, which says nothing about the next ones.
@@ -44,11 +46,12 @@ def worst_run(traffic: Traffic, usual: float, points: float) -> list[Explained]:
     limit = (traffic.baseline.total.hit_rate or 0) - points / 100
     best = -math.log(BY_CHANCE)
     length = bad = read = prompt = 0
+    last_bad_at = next(item.call.started_at for item in latest if not is_hit(item))
     for calls, item in enumerate(latest, 1):
         bad += not is_hit(item)
         read += item.call.read
         prompt += item.call.prompt
-        lasts = latest[0].call.started_at - item.call.started_at >= SHORTEST_RUN or calls == LATEST_CALLS
+        lasts = calls == LATEST_CALLS or (not is_hit(item) and last_bad_at - item.call.started_at >= SHORTEST_RUN)
         found = surprise(bad, calls, usual)
         if calls >= FEWEST_CALLS and lasts and read < limit * prompt and found > best:
             best, length = found, calls
@@ -71,18 +74,32 @@ def check(traffic: Traffic, threshold: Decimal) -> Trouble | None:
     now = totals_of(run)
     # What these calls would have saved at the usual share, at the usual number of calls a day.
     shortfall = now.uncached_cost_usd * Decimal(baseline.savings_share or 0) - now.savings_usd
-    usd_per_day = shortfall / now.calls * baseline.calls / (BASELINE // DAY)
+    usd_per_day = shortfall / now.calls * traffic.calls_per_day
     if usd_per_day < SMALLEST_USD_PER_DAY:
         return None
     bad = [(item.verdict.outcome, item.call) for item in reversed(run) if item.verdict and not is_hit(item)]
     [(cause, _)] = Counter(outcome for outcome, _ in bad).most_common(1)
     first = next(call for outcome, call in bad if outcome == cause)
     what = f"The hit rate fell to {percent(now.hit_rate)}, from a usual {percent(baseline.hit_rate)}."
-    return Trouble(what, first.started_at, usd_per_day, cause, first.release or "", baseline.hit_rate)
+    symptoms = (Symptom(cause),)
+    return Trouble(what, first.started_at, usd_per_day, cause, "", baseline.hit_rate, symptoms, is_sudden=True)
+
+
+def is_back(totals: Totals, threshold: Decimal, alert: Alert) -> bool:
+    usual: float = alert.baselines.get("hit_rate") or 0
+    return totals.calls >= FEWEST_CALLS and (totals.hit_rate or 0) >= usual - float(threshold) / 200
+
+
+def is_still_low(traffic: Traffic, threshold: Decimal, alert: Alert, healthy_since: datetime) -> bool:
+    """Though its cause has gone. If another cause has taken over, that is a new fault with an alert of its own."""
+    healthy = [item for item in traffic.latest if item.call.started_at >= healthy_since]
+    # The later half, since a new prompt's first calls have to write it.
+    settled = healthy[: max(FEWEST_CALLS, len(healthy) // 2)]
+    if is_back(totals_of(settled), threshold, alert):
+        return False
+    trouble = check(traffic, threshold)
+    return trouble is None or trouble.cause == alert.cause
 
 
 def is_over(traffic: Traffic, threshold: Decimal, alert: Alert) -> bool:
-    if check(traffic, threshold):
-        return False
-    recent = totals_of([item for item in traffic.latest if item.call.started_at > alert.fired_at])
-    return recent.calls >= FEWEST_CALLS and (recent.hit_rate or 0) >= (alert.baseline or 0) - float(threshold) / 200
+    return traffic.now - alert.fired_at > DAY and is_back(traffic.last_day.total, threshold, alert)

@@ -13,6 +13,7 @@ from stats.query import Query
 TITLE = "Data stopped arriving"
 THRESHOLD = "hours, and 3× its longest pause"
 DEFAULT = Decimal(2)
+ADDS_APPS_UP = False
 
 HISTORY, SHORTEST_HISTORY = 14 * DAY, timedelta(days=3)
 FEWEST_CALLS = 200

@@ -1,34 +1,43 @@
 """What the alert rules can see of one app at one moment. Each figure is read only if a rule asks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
 from analysis.explained import Explained
-from analysis.outcomes.kinds import LOST
 from analysis.periods import BUCKET, bucket_of
 from analysis.totals import Summary
+from dashboard.alerts.symptoms import Symptom
+from dashboard.models import Alert
 from stats import summaries
 from stats.calls import explain, newest
-from stats.misses import by_remedy
 from stats.query import Query
 from stats.selection import Selection
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 BASELINE = 7 * DAY
-LATEST_CALLS = 500
+LATEST_CALLS, FEWEST_LATEST_CALLS = 500, 20
+# Of all that was lost. A cause with less is not what tripped a rule.
+SMALLEST_SUSPECT = Decimal("0.1")
+# A mean of calls a day goes back a week, or further to find this many calls.
+ENOUGH_FOR_A_PACE, LONGEST_FOR_A_PACE = 200, 28 * DAY
 
 
 class Trouble(NamedTuple):
+    """What a rule found. If it has symptoms, the calls that show one then give its start, release and dollars."""
+
     what: str
     since: datetime
     usd_per_day: Decimal | None = None
     cause: str = ""
     release: str = ""
     baseline: float | None = None
-    remedy: str = ""
+    # The likeliest first.
+    symptoms: tuple[Symptom, ...] = ()
+    # The rule has seen that the latest calls are unlike the earlier ones.
+    is_sudden: bool = False
 
 
 @dataclass
@@ -37,40 +46,80 @@ class Traffic:
     now: datetime
     # When the app was last seen sending calls as they happened. None if it has only been imported.
     live_at: datetime | None
+    # Its alerts that are firing, or have ended in the last week. Oldest first.
+    alerts: list[Alert] = field(default_factory=list)
 
     def between(self, start: datetime, end: datetime | None = None) -> Selection:
-        return self.selection.between(bucket_of(start), bucket_of(end or self.now + BUCKET))
+        return self.selection.between(bucket_of(start), bucket_of(end) if end else self.now + datetime.resolution)
+
+    def since(self, start: datetime) -> Selection:
+        return self.selection.between(start, self.now + datetime.resolution)
+
+    def firing_for(self, rule: str) -> Alert | None:
+        return next((alert for alert in self.alerts if not alert.resolved_at and rule in alert.rules), None)
+
+    @cached_property
+    def fixed_at(self) -> datetime | None:
+        """When healthy calls last ended an alert, if that was in the last 24 hours."""
+        ends = [alert.resolved_at for alert in self.alerts if alert.resolved_at and alert.healthy_since]
+        return max((end for end in ends if end > self.now - DAY), default=None)
 
     @cached_property
     def last_day(self) -> Summary:
         return summaries.summary(self.between(self.now - DAY))
 
     @cached_property
+    def unsettled(self) -> Summary:
+        """The last 24 hours, without the losses of a fault that has been fixed."""
+        return summaries.summary(self.since(self.fixed_at)) if self.fixed_at else self.last_day
+
+    @property
+    def unsettled_in_words(self) -> str:
+        return "since the last alert was resolved" if self.fixed_at else "in 24 hours"
+
+    @cached_property
     def baseline(self) -> Summary:
-        return summaries.summary(self.between(self.now - BASELINE, self.now - HOUR))
+        """The last week, without its last hour and the times when the hit rate had fallen."""
+        start, end = bucket_of(self.now - BASELINE), bucket_of(self.now - HOUR)
+        found = Summary()
+        for alert in sorted(self.alerts, key=lambda alert: alert.since):
+            if "hit_rate" in alert.rules:
+                found += summaries.summary(self.selection.between(start, min(alert.since, end)))
+                start = max(start, alert.healthy_since or alert.resolved_at or end)
+        return found + summaries.summary(self.selection.between(start, end))
 
     @cached_property
     def latest(self) -> list[Explained]:
-        """The last hour's calls that have been analysed, newest first."""
-        calls, _ = newest(self.selection.between(self.now - HOUR, self.now), LATEST_CALLS)
+        """The last hour's calls that have been analysed, newest first. Of a sparse app, a few older ones too."""
+        calls, _ = newest(self.since(max(self.now - HOUR, self.fixed_at or self.now - HOUR)), LATEST_CALLS)
+        if 0 < len(calls) < FEWEST_LATEST_CALLS:
+            calls, _ = newest(self.since(self.fixed_at or self.now - DAY), FEWEST_LATEST_CALLS)
         return [item for item in explain(self.selection.project, calls) if item.verdict]
 
-    def with_remedy(self, trouble: Trouble) -> Trouble:
-        if trouble.cause not in LOST:
-            return trouble
-        for _, remedy in by_remedy(self.between(trouble.since).where("outcome", trouble.cause)):
-            return trouble._replace(remedy=remedy or "")
-        return trouble
+    @property
+    def causes_of_loss(self) -> tuple[Symptom, ...]:
+        smallest = self.unsettled.total.lost_usd * SMALLEST_SUSPECT
+        return tuple(Symptom(cause) for cause, totals in self.unsettled.causes if totals.lost_usd >= smallest)
 
-    def of_last_day(self, what: str, usd_per_day: Decimal) -> Trouble:
-        """Names the main cause of loss, when it began, and the first release with much of it."""
-        if not self.last_day.causes:
-            return Trouble(what, self.now - DAY, usd_per_day)
-        cause, totals = self.last_day.causes[0]
-        misses = self.between(self.now - DAY).where("outcome", cause)
-        by_release = Query(misses, ("release",), measures=("lost_usd",)).run()
-        blamed = {release for (release,), part in by_release.items() if part.lost_usd * 10 >= totals.lost_usd}
-        for since, release in Query(misses, ("bucket", "release"), measures=("calls",)).run():
-            if release in blamed:
-                return Trouble(what, since, usd_per_day, cause, release or "")
-        return Trouble(what, self.now - DAY, usd_per_day, cause)
+    @cached_property
+    def calls_per_day(self) -> Decimal:
+        """Over whole days, so that nights count as much as they should. An app under a day old has its pace so far."""
+        days = Query(self.between(self.now - LONGEST_FOR_A_PACE - DAY), ("day",), measures=("calls",)).run()
+        if not days:
+            return Decimal(0)
+        # Trials before a launch, or the time before it grew, say nothing of today's volume.
+        lately = max(totals.calls for totals in list(days.values())[-2:])
+        launch_day = next(day for (day,), totals in days.items() if totals.calls * 2 >= lately)
+        launch = summaries.first_fact_at(self.since(launch_day)) or launch_day
+        first = summaries.first_fact_at(self.since(launch - DAY)) or launch
+        age = self.now - first
+        if age < DAY:
+            return self.calls_since(first) / Decimal(max(age, BUCKET) / DAY)
+        whole_days = max((self.now - launch) // DAY, 1) * DAY
+        span = min(whole_days, BASELINE)
+        if self.calls_since(self.now - span) < ENOUGH_FOR_A_PACE:
+            span = min(whole_days, LONGEST_FOR_A_PACE)
+        return self.calls_since(self.now - span) / span.days
+
+    def calls_since(self, start: datetime) -> Decimal:
+        return Decimal(sum(totals.calls for totals in Query(self.since(start), measures=("calls",)).run().values()))

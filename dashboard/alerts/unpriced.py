@@ -10,6 +10,7 @@ from stats.query import Query
 TITLE = "A model has no price"
 THRESHOLD = "or more calls in 24 hours"
 DEFAULT = Decimal(1)
+ADDS_APPS_UP = False
 
 MOST_NAMED = 5
 
@@ -26,7 +27,9 @@ def check(traffic: Traffic, threshold: Decimal) -> Trouble | None:
     models = sorted({model for _, _, model in unpriced})[:MOST_NAMED]
     since, release, _ = unpriced[0]
     what = f"Calls to {', '.join(models)} have no known price, and are left out of all costs: {calls:,}."
-    return Trouble(what, since, release=release or "")
+    # A release is to blame only if it began with them.
+    is_new = release and not summaries.total(traffic.between(since - BASELINE, since).where("release", release)).calls
+    return Trouble(what, since, release=release if is_new else "")
 
 
 def is_over(traffic: Traffic, threshold: Decimal, alert: Alert) -> bool:

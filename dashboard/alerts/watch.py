@@ -1,53 +1,28 @@
-"""Runs the rules. Each is a module with a TITLE, a THRESHOLD and its DEFAULT, `check` and `is_over`."""
+"""Runs the rules for each app that reports as it goes."""
 
+from collections import defaultdict
 from datetime import datetime, timedelta
-from decimal import Decimal
-from types import ModuleType
-from urllib.parse import urlencode
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Max
-from django.urls import reverse
 
-from analysis.outcomes.kinds import LOST
-from dashboard.advisor.audiences import words_for_a_miss
-from dashboard.alerts import budget, daily_loss, hit_rate, net_cost, silence, spend_jump, unpriced
-from dashboard.alerts.traffic import DAY, HOUR, Traffic
-from dashboard.glossary import GLOSSARY
-from dashboard.models import Alert, AlertSetting, Destination, LiveApp
-from dashboard.templatetags.figures import usd
+from dashboard.alerts import incidents
+from dashboard.alerts.rules import WHOLE_PROJECT, Choices, Thresholds
+from dashboard.alerts.traffic import BASELINE, DAY, HOUR, Traffic
+from dashboard.alerts.wording import fix as fix
+from dashboard.models import Alert, LiveApp
 from ingest import labels
 from ingest.models import Pending
 from ingest.values import EPOCH
 from projects.locks import Lock
 from projects.models import Project
-from stats.agents import agent_apps
 from stats.calls import rows_in
 from stats.selection import Selection
 
-RULES: dict[str, ModuleType] = {
-    rule.__name__.rpartition(".")[2]: rule
-    for rule in (hit_rate, daily_loss, net_cost, spend_jump, budget, unpriced, silence)
-}
 # Calls this fresh were sent as they happened. Only apps with such calls alert, so imports stay quiet.
 LIVE_WITHIN = timedelta(minutes=30)
 FORGOTTEN_AFTER = timedelta(days=30)
-WHOLE_PROJECT = ""
-
-
-def threshold_for(chosen: dict[tuple[str, str], AlertSetting], name: str, app: str) -> Decimal | None:
-    """None if the rule is off."""
-    setting = chosen.get((name, app))
-    # A project's budget is for all its apps together, and not a default for each.
-    if RULES[name] is not budget:
-        if app == WHOLE_PROJECT:
-            return None
-        setting = setting or chosen.get((name, WHOLE_PROJECT))
-    if setting and not setting.enabled:
-        return None
-    default: Decimal | None = RULES[name].DEFAULT
-    return setting.threshold if setting and setting.threshold is not None else default
 
 
 def live_apps(everything: Selection, now: datetime) -> dict[str, datetime]:
@@ -68,6 +43,15 @@ def live_apps(everything: Selection, now: datetime) -> dict[str, datetime]:
 
 
 @transaction.atomic
+def apply_settings(project: Project, now: datetime) -> None:
+    """Ends the alerts whose rules are off. If a check is running, that is left to the next."""
+    if Lock.ALERTS.try_to_take(project.pk):
+        choices = Choices(project)
+        for alert in Alert.firing(project):
+            incidents.switch_off(alert, choices.thresholds(alert.app), now)
+
+
+@transaction.atomic
 def check(project: Project, now: datetime) -> None:
     if not Lock.ALERTS.try_to_take(project.pk):
         return
@@ -77,62 +61,27 @@ def check(project: Project, now: datetime) -> None:
         return
     everything = Selection.whole(project)
     live = live_apps(everything, now)
-    chosen = {(setting.rule, setting.app): setting for setting in AlertSetting.objects.filter(project=project)}
-    firing = {(alert.rule, alert.app): alert for alert in Alert.firing(project)}
-    for app in sorted({WHOLE_PROJECT, *live, *(app for _, app in firing)}):
+    if live:
+        live[WHOLE_PROJECT] = max(live.values())
+    choices = Choices(project)
+    alerts = defaultdict(list)
+    for alert in Alert.objects.filter(project=project).exclude(resolved_at__lt=now - BASELINE).order_by("pk"):
+        alerts[alert.app].append(alert)
+    for app in sorted(live.keys() | alerts.keys()):
         selection = everything if app == WHOLE_PROJECT else everything.where("app", app)
-        traffic = Traffic(selection, now, live.get(app))
-        is_live = app in live or (app == WHOLE_PROJECT and bool(live))
-        for name, rule in RULES.items():
-            threshold, alert = threshold_for(chosen, name, app), firing.get((name, app))
-            if alert and (threshold is None or not is_live):
-                Alert.objects.filter(pk=alert.pk).update(resolved_at=now)  # switched off, or long gone
-            elif alert and rule.is_over(traffic, threshold, alert):
-                alert.resolved_at = now
-                alert.save()
-                announce(alert)
-            elif not alert and is_live and threshold is not None:
-                trouble = rule.check(traffic, threshold)
-                if trouble:
-                    trouble = traffic.with_remedy(trouble)
-                    alert = Alert.objects.create(project=project, rule=name, app=app, fired_at=now, **trouble._asdict())
-                    announce(alert)
+        check_app(Traffic(selection, now, live.get(app), alerts[app]), app, choices.thresholds(app))
 
 
-def title(alert: Alert) -> str:
-    where = f" in {alert.app}" if alert.app else ""
-    return f"{RULES[alert.rule].TITLE}{where}"
-
-
-def fix(alert: Alert) -> str | None:
-    if alert.cause not in LOST:
-        return None
-    return words_for_a_miss(alert.cause, alert.remedy, agent_apps(alert.project).get(alert.app)).change
-
-
-def facts(alert: Alert) -> list[str]:
-    since = alert.since.astimezone(alert.project.zone)
-    known = {
-        "Since": f"{since.day} {since:%b %Y, %H:%M %Z}",
-        "Dollars a day": alert.usd_per_day is not None and usd(alert.usd_per_day),
-        "Main cause": alert.cause and GLOSSARY[alert.cause].label,
-        "First bad release": alert.release,
-        "Fix": fix(alert),
-    }
-    return [f"{name}: {value}" for name, value in known.items() if value]
-
-
-def calls_path(alert: Alert) -> str:
-    query = {"app": alert.app, "outcome": alert.cause, "from": alert.since.isoformat()}
-    return f"{reverse('calls', args=[alert.project_id])}?{urlencode({k: v for k, v in query.items() if v})}"
-
-
-def announce(alert: Alert) -> None:
-    if alert.resolved_at:
-        subject = f"{alert.project.name}: Resolved: {title(alert)}"
-        body = f"This is over: {alert.what}"
-    else:
-        subject = f"{alert.project.name}: {title(alert)}"
-        body = "\n".join([alert.what, "", *facts(alert)])
-    for destination in Destination.objects.filter(project=alert.project, alerts=True):
-        destination.queue(subject, body, calls_path(alert))
+def check_app(traffic: Traffic, app: str, thresholds: Thresholds) -> None:
+    firing = [alert for alert in traffic.alerts if not alert.resolved_at]
+    for alert in firing:
+        incidents.switch_off(alert, thresholds, traffic.now)
+        if alert.resolved_at:
+            continue
+        if traffic.live_at:
+            incidents.follow(traffic, alert, thresholds)
+        else:
+            incidents.end(alert, Alert.State.EXPIRED, traffic.now)
+    # What has been read so far still holds the calls of a fault that has just been fixed.
+    if traffic.live_at and not any(alert.healthy_since for alert in firing):
+        incidents.open_new(traffic, app, thresholds)

@@ -6,7 +6,7 @@ from typing import Any
 
 from analysis import periods
 from analysis.periods import Interval
-from dashboard.alerts.watch import title
+from dashboard.alerts.wording import title
 from dashboard.charts.figure import Figure, Timeline, colour, label
 from dashboard.models import Alert
 from dashboard.scope import DAY, Scope

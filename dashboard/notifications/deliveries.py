@@ -4,11 +4,13 @@ import logging
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from dashboard.models import Delivery
-from dashboard.notifications import destinations
-from dashboard.notifications.destinations import Undeliverable
+from dashboard.notifications import destinations, mail
+from dashboard.notifications.failures import NotTaken, Undeliverable, in_time
+from dashboard.notifications.message import Message
 from dashboard.reports import pdf
 from dashboard.reports.sheet import Sheet
 
@@ -19,20 +21,27 @@ logger = logging.getLogger(__name__)
 
 @transaction.atomic
 def send_next() -> bool:
-    due = Delivery.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
+    # An alert's end must not overtake its start.
+    earlier_of_its_alert = Delivery.objects.filter(
+        destination=OuterRef("destination"), alert__id=OuterRef("alert__id"), pk__lt=OuterRef("pk")
+    ).exclude(due_at=None)
+    due = Delivery.objects.filter(~Exists(earlier_of_its_alert), due_at__lte=timezone.now()).order_by("due_at")
     if (delivery := due.select_for_update(skip_locked=True).first()) is None:
         return False
+    may_retry = False
     try:
         send(delivery)
-        delivery.sent_at, delivery.due_at, delivery.error = timezone.now(), None, ""
-    except Exception as error:  # one message that cannot be sent must not hold up the rest
-        if isinstance(error, Undeliverable):
-            delivery.error = str(error)
-        else:
-            logger.exception("Delivery %s failed", delivery.pk)
-            delivery.error = "An internal error; see the log."
-        has_retries = delivery.attempts < len(RETRY_AFTER)
-        delivery.due_at = timezone.now() + RETRY_AFTER[delivery.attempts] if has_retries else None
+        delivery.sent_at, delivery.error = timezone.now(), ""
+    except Undeliverable as error:
+        delivery.error = str(error)
+        may_retry = isinstance(error, NotTaken)
+    except Exception:  # one message that cannot be sent must not hold up the rest
+        logger.exception("Delivery %s failed", delivery.pk)
+        delivery.error = "An internal error; see the log."
+        may_retry = True
+    delivery.due_at = None
+    if may_retry and delivery.attempts < len(RETRY_AFTER):
+        delivery.due_at = timezone.now() + RETRY_AFTER[delivery.attempts]
     delivery.attempts += 1
     delivery.save()
     return True
@@ -40,13 +49,12 @@ def send_next() -> bool:
 
 def send(delivery: Delivery) -> None:
     destination, report = delivery.destination, delivery.report
+    message = Message(delivery.message_id, delivery.subject, delivery.body, delivery.alert)
     if not destination.is_email:
-        destinations.post(destination.address, delivery.subject, delivery.body)
+        in_time(destinations.sender_for(destination.address, message).send)
         return
     attachment = None
     if report and report.document:
         sheet = Sheet(report.document, report.tag)
         attachment = f"{sheet.file_name}.pdf", pdf.render(sheet)
-    # The same on every attempt, so that a mail system can drop a repeat.
-    message_id = f"<{delivery.pk}.{delivery.created_at.timestamp():.6f}@cachemeter.invalid>"
-    destinations.email(destination.address, delivery.subject, delivery.body, message_id, attachment)
+    in_time(lambda: mail.send(destination.address, message, attachment))

@@ -1,80 +1,43 @@
-"""Where messages may go, and how they get there."""
+"""Which addresses messages may go to, and which sender each needs."""
 
-import ipaddress
 import re
-import socket
-from typing import Any
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.core.mail import EmailMessage
 from django.core.validators import validate_email
 
-# Apprise knows many more, some of which run programs or write to this machine's logs.
-FIXED_HOSTS = {"NotifySlack": "Slack", "NotifyDiscord": "Discord"}
-CHOSEN_HOSTS = {"NotifyWorkflows": "Teams", "NotifyJSON": "Webhook"}
+from dashboard.notifications import apprise_urls
+from dashboard.notifications.apprise_urls import AppriseChat
+from dashboard.notifications.chats import chat_at
+from dashboard.notifications.failures import Undeliverable
+from dashboard.notifications.message import Message
+from dashboard.notifications.webhooks import Webhook, plain_body
 
 
-class Undeliverable(Exception):
-    """The message says why, and holds no secret."""
-
-
-def service(address: str) -> Any:
-    import apprise  # late, because it loads over a hundred plug-ins
-
-    # No logo for the receiver to fetch, no redirect to an unchecked host, and no template from our disk.
-    asset = apprise.AppriseAsset(
-        app_id="Cachemeter", app_desc="Cachemeter", app_url="", image_url_mask="", image_url_logo="",
-        http_redirects=False, allow_templates=False,
-    )  # fmt: skip
-    found = apprise.Apprise.instantiate(address, asset=asset)
-    found = found or apprise.Apprise.instantiate(re.sub(r"^http(s?)://", r"json\1://", address), asset=asset)
-    if type(found).__name__ not in FIXED_HOSTS | CHOSEN_HOSTS:
-        raise Undeliverable("This is not an email address, or a Slack, Teams, Discord or webhook URL.")
-    found.redirects = False  # type: ignore[union-attr]
-    return found
-
-
-def check_host(found: Any) -> None:
-    if type(found).__name__ in FIXED_HOSTS or settings.ALLOW_PRIVATE_DESTINATIONS:
-        return
-    try:
-        addresses = [ipaddress.ip_address(entry[4][0]) for entry in socket.getaddrinfo(found.host.strip("[]"), None)]
-    except (OSError, ValueError):
-        raise Undeliverable(f"The host {found.host} cannot be found.") from None
-    if not all((getattr(address, "ipv4_mapped", None) or address).is_global for address in addresses):
-        raise Undeliverable(
-            f"{found.host} is a private or loopback address. CACHEMETER_ALLOW_PRIVATE_DESTINATIONS=true allows those."
-        )
+def sender_for(address: str, message: Message) -> Webhook | AppriseChat:
+    if chat := chat_at(address):
+        url = "https://" + address.partition("://")[2]
+        return Webhook(url, chat.body(message), message.id, chat.has_fixed_host)
+    # This includes a chat's own URL, if apprise's options follow it.
+    if sender := apprise_urls.sender_for(address, message):
+        return sender
+    if re.match("https?://", address, re.IGNORECASE):
+        return Webhook(address, plain_body(message), message.id)
+    raise Undeliverable("This is not an email address, or a Slack, Teams, Discord or webhook URL.")
 
 
 def validate(address: str) -> None:
+    if "://" not in address:
+        validate_email(address)
+        return
     try:
-        if "://" in address:
-            check_host(service(address))
-        else:
-            validate_email(address)
+        sender_for(address, Message(id="0", subject="", body="")).check()
     except (Undeliverable, ValueError) as error:
         raise ValidationError(str(error)) from None
 
 
-def post(address: str, subject: str, body: str) -> None:
-    found = service(address)
-    check_host(found)  # again, because a name can be pointed elsewhere after it was saved
-    if type(found).__name__ != "NotifyJSON":
-        # In a chat, an app named "@everyone" or "<!channel>" would ring every phone.
-        subject, body = (re.sub(r"([@<\]])", "\\1\u200b", text) for text in (subject, body))
-    if not found.notify(title=subject, body=body, body_format="text"):
-        raise Undeliverable("The receiver could not be reached, or refused the message.")
-
-
-def email(address: str, subject: str, body: str, message_id: str, attachment: tuple[str, bytes] | None) -> None:
-    if not settings.EMAIL_URL:
-        raise Undeliverable("Email is off. Set CACHEMETER_EMAIL_URL.")
-    message = EmailMessage(" ".join(subject.split()), body, to=[address], headers={"Message-ID": message_id})
-    if attachment:
-        message.attach(*attachment, "application/pdf")
-    try:
-        message.send()
-    except OSError as error:
-        raise Undeliverable(f"The mail server said: {error}") from None
+def canonical(address: str) -> str:
+    """Equal for two spellings of one destination."""
+    if "://" not in address:
+        return address.casefold()
+    origin, rest = re.fullmatch(r"(.*?://[^/?#]*)([^#]*).*", address, re.DOTALL).groups()  # type: ignore[union-attr]
+    return origin.lower() + rest.rstrip("/")

@@ -1,4 +1,5 @@
-from django import forms
+from datetime import timedelta
+
 from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -7,32 +8,18 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.utils import timezone
 
-from dashboard.alerts import watch
+from dashboard.alerts import watch, wording
 from dashboard.alerts.answer import history
+from dashboard.alerts.rules import RULES
 from dashboard.models import Alert, AlertSetting, Delivery, Destination
-from dashboard.notifications import destinations
+from dashboard.pages.alert_forms import DestinationForm, SettingForm
 from dashboard.pages.frame import action_of, owners_page, project_page, show
 from dashboard.scope import Scope
 from projects.links import site_url
 
 PAGE_SIZE = 25
 LATEST_DELIVERIES = 15
-
-
-class SettingForm(forms.ModelForm):  # type: ignore[type-arg]
-    rule = forms.ChoiceField(choices=[(name, rule.TITLE) for name, rule in watch.RULES.items()])
-
-    class Meta:
-        model = AlertSetting
-        fields = ["rule", "app", "threshold", "enabled"]
-
-
-class DestinationForm(forms.ModelForm):  # type: ignore[type-arg]
-    address = forms.CharField(label="Email address or URL", max_length=2000, validators=[destinations.validate])
-
-    class Meta:
-        model = Destination
-        fields = ["address", "alerts", "reports"]
+FAILURES_SHOWN_FOR = timedelta(days=7)
 
 
 @project_page
@@ -41,21 +28,24 @@ def alerts(request: HttpRequest, scope: Scope) -> HttpResponse:
     chosen = AlertSetting.objects.filter(project=project)
     if request.POST.get("remove", "").isdecimal():
         chosen.filter(pk=request.POST["remove"]).delete()
+        watch.apply_settings(project, timezone.now())
         return redirect(scope.url("alerts"))
-    form = SettingForm(request.POST or None)
+    form = SettingForm(request.POST or None, instance=AlertSetting(project=project))
     if form.is_valid():
         values = form.cleaned_data
         chosen.update_or_create(project=project, rule=values["rule"], app=values["app"], defaults=values)
+        watch.apply_settings(project, timezone.now())
         return redirect(scope.url("alerts"))
     pages = Paginator(history(project), PAGE_SIZE).get_page(request.GET.get("page"))
+    recent = Delivery.objects.filter(project=project, created_at__gt=timezone.now() - FAILURES_SHOWN_FOR)
     context = {
         "firing": Alert.firing(project).count(),
         "pages": pages,
-        "alerts": [(alert, watch.title(alert), watch.facts(alert), watch.calls_path(alert)) for alert in pages],
-        "rules": [(rule, chosen.filter(rule=name).order_by("app")) for name, rule in watch.RULES.items()],
+        "alerts": [(alert, wording.title(alert), wording.facts(alert), wording.calls_path(alert)) for alert in pages],
+        "rules": [(rule, chosen.filter(rule=name).order_by("app")) for name, rule in RULES.items()],
         "form": form,
         "listeners": Destination.objects.filter(project=project, alerts=True).count(),
-        "failing": Delivery.objects.filter(project=project).exclude(error="").exists(),
+        "failing": recent.exclude(error="").exists(),
     }
     return show(request, scope, "alerts", context)
 
@@ -87,7 +77,10 @@ def destination(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
     if "remove" in request.POST:
         found.delete()
     elif "retry" in request.POST:
-        found.deliveries.filter(sent_at=None).update(due_at=timezone.now())
+        unsent = found.deliveries.filter(sent_at=None)
+        if request.POST["retry"].isdecimal():
+            unsent = unsent.filter(pk=request.POST["retry"])
+        unsent.update(due_at=timezone.now())
     else:
         path = reverse("alerts", args=[project.pk])
         found.queue(f"{project.name}: a test from Cachemeter", "Messages reach this destination.", path)

@@ -85,7 +85,7 @@ def test_an_alert_names_the_fix_that_misses_does(api, browser_client):
 
 def test_loss_and_net_cost(api):
     api.send(*(record(n * 60, write=200_000, release="7") for n in range(40)))
-    assert check(api, END + 2400) == ["daily_loss", "net_cost"]
+    assert check(api, END + 2400) == ["daily_loss"] and Alert.objects.get().later_rules == ["net_cost"]
     assert {(alert.cause, alert.release) for alert in Alert.objects.all()} == {("prefix_changed", "7")}
     assert check(api, END + 2 * DAY) == []
 

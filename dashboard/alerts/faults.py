@@ -1,0 +1,111 @@
+"""Follows a fault through an app's calls: where it began, what it costs now, and whether it is over."""
+
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from analysis.outcomes.kinds import LOST, Outcome
+from dashboard.alerts import shifts
+from dashboard.alerts.shifts import Count, Minute, Onset
+from dashboard.alerts.symptoms import DEAR_CALL, Symptom, minutes_of
+from dashboard.alerts.traffic import BASELINE, DAY, HOUR, Traffic, Trouble
+from dashboard.models import Alert
+from stats import summaries
+from stats.misses import by_remedy
+
+# Longer than a weekend.
+FOLLOWED_FOR = 4 * DAY
+# Faults with no release to blame, and this close to the last, are one that comes and goes.
+RELAPSE_WITHIN = timedelta(minutes=30)
+ENOUGH_FAULTY_CALLS = 100
+# A lull in which this many faulty calls were due shows that they come in bursts.
+DUE_IN_A_LULL = 12
+
+
+def diagnose(traffic: Traffic, trouble: Trouble, alert: Alert) -> None:
+    """Goes by the first symptom that has a start. If none has, the app has long had the first."""
+    found = []
+    for symptom in trouble.symptoms:
+        minutes = history(traffic, symptom)
+        if Count.of(minutes).faulty:
+            found.append((symptom, minutes, shifts.onset(minutes, trouble.is_sudden)))
+    if not found:
+        return
+    symptom, minutes, onset = next((entry for entry in found if entry[2].usual), found[0])
+    if symptom.name == DEAR_CALL and not onset.usual:
+        return  # some calls always cost more than others
+    alert.symptom, alert.dear_call_usd = symptom
+    alert.cause = symptom.name if symptom.is_an_outcome else ""
+    alert.since, alert.release = onset.since, onset.release or broken_from_the_start(traffic, symptom, minutes, onset)
+    alert.usual_share, alert.usual_call_usd = Count.of(onset.usual).share, usd_per_call(onset.usual)
+
+
+def history(traffic: Traffic, symptom: Symptom) -> list[Minute]:
+    """The last week, without the faults that have been fixed."""
+    minutes = minutes_of(traffic.since(traffic.now - BASELINE), symptom)
+    for alert in traffic.alerts:
+        if alert.healthy_since and (alert.symptom == symptom.name or not symptom.is_an_outcome):
+            start, end = alert.since.replace(second=0, microsecond=0), alert.healthy_since
+            minutes = [minute for minute in minutes if not start <= minute.first_at < end]
+    return minutes
+
+
+def broken_from_the_start(traffic: Traffic, symptom: Symptom, minutes: list[Minute], onset: Onset) -> str:
+    """An app's first release has no other to be compared with. But only code changes the prefix on most calls."""
+    if onset.usual or symptom.name != Outcome.PREFIX_CHANGED or Count.of(minutes).share < 0.5:
+        return ""
+    is_new_app = summaries.first_fact_at(traffic.selection) == minutes[0].first_at
+    return minutes[0].release if is_new_app else ""
+
+
+def usd_per_call(minutes: list[Minute]) -> Decimal:
+    calls = sum(minute.calls for minute in minutes)
+    return sum((minute.usd for minute in minutes), Decimal(0)) / (calls or 1)
+
+
+def course(traffic: Traffic, alert: Alert) -> list[Minute]:
+    start = max(watched_since(traffic, alert), traffic.now - FOLLOWED_FOR)
+    return minutes_of(traffic.since(start), Symptom(alert.symptom, alert.dear_call_usd))
+
+
+def watched_since(traffic: Traffic, alert: Alert) -> datetime:
+    """A fault that is soon back, or back for a third time, must stay away for longer than it did before."""
+    earlier = []
+    for other in traffic.alerts:
+        if other.symptom == alert.symptom and other.resolved_at and other.resolved_at > alert.since - FOLLOWED_FOR:
+            earlier.append((other.since, other.resolved_at))
+    if alert.release or not earlier:
+        return alert.since
+    _, last_end = earlier[-1]
+    if len(earlier) == 1 and alert.since - last_end > RELAPSE_WITHIN:
+        return alert.since
+    return min(alert.since, *(since for since, _ in earlier))
+
+
+def update(traffic: Traffic, alert: Alert, minutes: list[Minute]) -> None:
+    """Its dollars a day and its fix."""
+    if alert.cause in LOST:
+        for _, remedy in by_remedy(traffic.since(alert.since).where("outcome", alert.cause)):
+            alert.remedy = remedy or ""
+            break
+    stretch = latest_stretch([minute for minute in minutes if minute.first_at >= alert.since - timedelta(minutes=1)])
+    # An alert from before these were kept has no usual amount. Of lost dollars, that is next to nothing.
+    if stretch and (alert.usual_call_usd is not None or alert.cause in LOST):
+        extra = usd_per_call(stretch) - (alert.usual_call_usd or 0)
+        alert.usd_per_day = round(max(extra, Decimal(0)) * traffic.calls_per_day, 6)
+
+
+def latest_stretch(minutes: list[Minute]) -> list[Minute]:
+    """The calls that show how bad the fault is now. Healthy ones at the end may be its fix, and are left out."""
+    faulty_places = [place for place, minute in enumerate(minutes) if minute.faulty]
+    if not faulty_places:
+        return []
+    minutes = minutes[faulty_places[0] : faulty_places[-1] + 1]
+    stretch: list[Minute] = []
+    faulty = 0
+    for minute in reversed(minutes):
+        if faulty >= ENOUGH_FAULTY_CALLS and minutes[-1].first_at - minute.first_at > HOUR:
+            break
+        stretch.append(minute)
+        faulty += minute.faulty
+    comes_in_bursts = shifts.longest_lull(minutes, 0) * Count.of(minutes).share > DUE_IN_A_LULL
+    return minutes if comes_in_bursts else stretch
