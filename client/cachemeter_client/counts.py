@@ -7,7 +7,7 @@ from typing import Any
 from cachemeter_client.prompt import Json, plain
 
 USAGE = ("usage", "usageMetadata", "usage_metadata")
-WHOLE = (*USAGE, "diagnostics", "prompt_cache_diagnostics", "prompt_cache_options", "serviceTier")
+WHOLE = (*USAGE, "token_usage", "diagnostics", "prompt_cache_diagnostics", "prompt_cache_options", "serviceTier")
 IDS = ("id", "responseId", "response_id")
 MODELS = ("model", "modelId", "modelVersion", "model_version", "model_name")
 # These tell the server that the counts are the provider's own.
@@ -45,6 +45,11 @@ def counts_of(response: Any, depth: int = 3) -> Json:
 
 def has_usage(counts: Json) -> bool:
     return any(name in counts for name in USAGE) or any(has_usage(counts[name]) for name in WRAPPERS if name in counts)
+
+
+def is_gemini_without_counts(counts: Json) -> bool:
+    """On Vertex, a stream's early chunks have a usage block that names only the kind of traffic."""
+    return "usageMetadata" in counts and "promptTokenCount" not in counts["usageMetadata"]
 
 
 def response_counts(response: Any) -> Any:

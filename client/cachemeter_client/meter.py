@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from cachemeter_client.counts import TIMES, field, has_placeholder_output, is_batch_result, response_counts
 from cachemeter_client.faults import harmless
 from cachemeter_client.fingerprints import Fingerprints
+from cachemeter_client.hooks import Hook
 from cachemeter_client.leaving import LEAVING
 from cachemeter_client.observation import Observation
 from cachemeter_client.prompt import Json, Prompt
@@ -32,6 +33,7 @@ class Meter:
         key: str | None = None,
         *,
         hash_key: str | None = None,
+        tool_names: bool | None = None,
         max_queued: int = 10_000,
         **fields: Any,
     ) -> None:
@@ -40,7 +42,9 @@ class Meter:
         if not self.url.startswith(("http://", "https://")) or not self.key:
             raise ValueError("Meter needs an http(s) URL and a key, or CACHEMETER_URL and CACHEMETER_KEY.")
         self._fields: ContextVar[Json] = ContextVar("cachemeter", default=fields)
-        self._fingerprints = Fingerprints(hash_key or os.environ.get("CACHEMETER_HASH_KEY") or self.key)
+        if tool_names is None:
+            tool_names = os.environ.get("CACHEMETER_TOOL_NAMES", "").strip().lower() in ("true", "1")
+        self._fingerprints = Fingerprints(hash_key or os.environ.get("CACHEMETER_HASH_KEY") or self.key, tool_names)
         self._sender = sender_for(f"{self.url}/api/v1/usage", self.key, max_queued)
         self._losses_by_process: dict[int, Losses] = {}
         self._keeper: KeepWarm | None = None
@@ -53,7 +57,7 @@ class Meter:
 
     @property
     def unmeasured(self) -> int:
-        """Calls of wrapped clients that have no record, because their usage never came."""
+        """Calls of wrapped clients and frameworks that have no record, because their usage never came."""
         return self._losses.unmeasured
 
     @property
@@ -62,8 +66,8 @@ class Meter:
         return self._losses_by_process.setdefault(os.getpid(), Losses())
 
     def wrap(self, client: Client, *, ask_for_usage: bool = True) -> Client:
-        """Records every call of this Anthropic or OpenAI client and of its copies. Returns the same client."""
-        instrument(client, self._begin, ask_for_usage)
+        """Records the calls of this Anthropic, OpenAI, google-genai or boto3 client. Returns the same client."""
+        instrument(client, Hook(self._begin_wrapped, ask_for_usage))
         return client
 
     @contextmanager
@@ -142,15 +146,24 @@ class Meter:
             time.sleep(1)
         raise TimeoutError("The replay is still running. Pass max_pings, or try again.")
 
-    def _begin(self, request: Json, seller: Json) -> Observation:
-        fields = merged({name: value for name, value in seller.items() if value}, self._fields.get())
-        observation = Observation(fields, self._finish)
-        with harmless("read a prompt"):  # counts are still worth having without it
-            self._describe(request, observation)
+    def _begin_wrapped(self, request: Json, seller: Json, form: str | None) -> Observation:
+        observation = self._begin(request, seller, form)
+        keeper, fields = self._keeper, observation.fields
+        if keeper and form == "messages" and not fields.get("kind"):  # it pings through an Anthropic client
+            with harmless("read a prompt"):
+                keeper.note(request, Prompt.of(request, form), fields)
         return observation
 
-    def _describe(self, request: Json, observation: Observation) -> None:
-        fields, prompt = observation.fields, Prompt.of(request)
+    def _begin(self, request: Json, defaults: Json, form: str | None, overrides: Json | None = None) -> Observation:
+        """Where every integration in this package starts a call. The meter's fields rank between the two given."""
+        fields = merged(merged(stated(defaults), self._fields.get()), stated(overrides or {}))
+        observation = Observation(fields, self._finish)
+        with harmless("read a prompt"):  # counts are still worth having without it
+            self._describe(request, form, observation)
+        return observation
+
+    def _describe(self, request: Json, form: str | None, observation: Observation) -> None:
+        fields, prompt = observation.fields, Prompt.of(request, form)
         conversation = fields.get("conversation")
         described = self._fingerprints.describe(request, prompt, conversation, fields.get("agent"))
         if fields.get("kind"):  # a call that is made only for a shared prefix starts no conversation
@@ -160,8 +173,6 @@ class Meter:
         if request and can_be_continued(request):
             held = self._fingerprints.held_after(request, described)
             observation.on_id = lambda response_id: self._fingerprints.remember(response_id, held)
-        if self._keeper and not fields.get("kind"):
-            self._keeper.note(request, prompt, fields)
 
     def _finish(self, record: Json | None) -> None:
         if record is None:
@@ -190,6 +201,10 @@ def ttl_asked(request: Json, prompt: Prompt) -> Any:
     if prompt.breakpoints and prompt.breakpoints[-1].get("ttl"):
         return prompt.breakpoints[-1]["ttl"]
     return field(request.get("prompt_cache_options"), "ttl")
+
+
+def stated(fields: Json) -> Json:
+    return {name: value for name, value in fields.items() if value}
 
 
 def merged(outer: Json, inner: Json) -> Json:

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from cachemeter_client.counts import counts_of, field, has_placeholder_output, has_usage
+from cachemeter_client.counts import counts_of, field, has_placeholder_output, has_usage, is_gemini_without_counts
 from cachemeter_client.faults import harmless
 from cachemeter_client.prompt import Json
 
@@ -16,6 +16,8 @@ from cachemeter_client.prompt import Json
 OPENING_EVENTS = ("response.created", "response.in_progress", "response.queued", "ping")
 # An app may stop reading at one of these, and never close the stream.
 CLOSING_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
+# An event that has none of these has no usage.
+USAGE_HOLDERS = ("usage", "message", "response", "x_groq", "usageMetadata", "metadata")
 
 OPEN_STREAMS: "weakref.WeakValueDictionary[int, Observation]" = weakref.WeakValueDictionary()
 
@@ -56,18 +58,24 @@ class Observation:
         """`done` gets the record, or None for a call that was answered without usage."""
         self.fields, self.done = {"timestamp": time.time(), **fields}, done
         self.began = time.monotonic()
+        # Set by a caller that hears of the call's end only later.
+        self.duration_ms: int | None = None
         self.events: list[Json] = []
         # Called with the response's id as soon as it is known, since the next request may name it.
         self.on_id: Callable[[str], None] | None = None
         self.hides_usage = False
         # A background response has no usage until the app fetches it, in a request that says nothing of its timing.
         self.is_background = self.is_fetched = False
-        # Of a Chat stream, some of which have running counts in every chunk.
+        # Of a Chat or Gemini stream, which may have running counts in every chunk.
         self.has_open_choice = self.has_closed_choice = False
         self.is_reading = self.is_finished = self.is_watched = False
 
     def elapsed_ms(self) -> int:
         return round((time.monotonic() - self.began) * 1000)
+
+    def note_first_token(self) -> None:
+        if "first_token_ms" not in self.fields:
+            self.fields["first_token_ms"] = self.elapsed_ms()
 
     def watch(self, result: Any) -> None:
         with harmless():
@@ -126,6 +134,11 @@ class Observation:
         before_close(stream.response, self.closed)
         OPEN_STREAMS[id(self)] = self
 
+    def finish_with(self, stream: Any) -> None:
+        """For a stream that may be dropped, or left open at exit, without a word."""
+        weakref.finalize(stream, self.finish).atexit = False
+        OPEN_STREAMS[id(self)] = self
+
     def closed(self) -> None:
         if not self.is_reading:  # else the body has simply ended, and events may still be buffered
             self.finish()
@@ -159,11 +172,11 @@ class Observation:
     def see_event(self, event: Any) -> bool:
         """False for the extra chunk that only we asked for."""
         with harmless():
-            if "first_token_ms" not in self.fields and field(event, "type") not in OPENING_EVENTS:
-                self.fields["first_token_ms"] = self.elapsed_ms()
-            if any(field(event, name) is not None for name in ("usage", "message", "response", "x_groq")):
+            if field(event, "type") not in OPENING_EVENTS:
+                self.note_first_token()
+            if any(field(event, name) is not None for name in USAGE_HOLDERS):
                 self.see(event)
-            self.see_choices(field(event, "choices") or ())
+            self.see_choices(field(event, "choices") or field(event, "candidates") or ())
             if field(event, "type") in CLOSING_EVENTS:
                 self.finish()
             return not (self.hides_usage and field(event, "usage") and not field(event, "choices"))
@@ -171,7 +184,7 @@ class Observation:
 
     def see_choices(self, choices: Any) -> None:
         for choice in choices:
-            if field(choice, "finish_reason"):
+            if field(choice, "finish_reason") or field(choice, "finishReason"):
                 self.has_closed_choice = True
             else:
                 self.has_open_choice = True
@@ -183,7 +196,7 @@ class Observation:
             self.on_id = None
         if field(whole, "background") is True:
             self.is_background = True
-        if has_usage(counts := counts_of(response)):
+        if has_usage(counts := counts_of(response)) and not is_gemini_without_counts(counts):
             self.events[2:] = []  # counts are cumulative, so the middle of a long stream adds nothing
             self.events.append(counts)
 
@@ -201,7 +214,8 @@ class Observation:
                 self.done(None)
 
     def as_record(self, request_id: str | None) -> Json:
-        record = {"request_id": request_id, **self.fields, "duration_ms": self.elapsed_ms(), "response": self.events}
+        duration_ms = self.elapsed_ms() if self.duration_ms is None else self.duration_ms
+        record = {"request_id": request_id, **self.fields, "duration_ms": duration_ms, "response": self.events}
         if self.is_fetched:
             record.update(timestamp=None, duration_ms=None, first_token_ms=None)
         if has_placeholder_output(self.events) or (self.has_open_choice and not self.has_closed_choice):
