@@ -62,7 +62,7 @@ class Group:
 
     @cached_property
     def coverage(self) -> float | None:
-        """Our tokens ÷ the provider's, where it counts them. Today counts only if no other day does."""
+        """Our tokens ÷ the provider's, where it counts them. An unfinished day counts only if no other does."""
         counted = self.where(lambda row: row.listed is not None)
         rows = counted.where(lambda row: not row.is_unfinished).rows or counted.rows
         billed = sum(row.billed_tokens or 0 for row in rows)

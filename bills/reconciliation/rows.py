@@ -1,23 +1,22 @@
 """Puts the ledger and our calls side by side, for each UTC day, provider and model."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import UTC, date, timedelta
-from decimal import Decimal
+from datetime import UTC, date
 from zoneinfo import ZoneInfo
 
-from django.db.models import Count
-from django.utils import timezone
+from django.db.models import QuerySet
+from django.db.models.functions import TruncDate
 
-from analysis.periods import midnight
 from analysis.totals import Totals
 from bills import sums
-from bills.models import Line, Report
+from bills.lines import DAY, midnight
+from bills.models import Line
 from bills.reconciliation import listing
 from bills.reconciliation.gap import gap_usd
+from bills.reconciliation.rounding import allow_for_rounding
 from bills.reconciliation.split import Row
 from bills.sums import Billed
-from ingest import families
 from pricing import names
 from pricing.book import Model, PriceBook
 from pricing.cost import ZERO
@@ -27,8 +26,6 @@ from stats.query import Query
 from stats.selection import Selection
 from stats.summaries import ROW_MEASURES
 
-DAY = timedelta(days=1)
-HALF_A_CENT = Decimal("0.005")
 # By day and provider, and then by model.
 Days = dict[tuple[date, str], dict[str, Row]]
 
@@ -56,22 +53,21 @@ def reconcile(project: Project, first: date, last: date) -> Reconciliation:
         return found
     found.has_a_bill = True
     seen = seen_by_day(found)
-    amounts = count_amounts(project, first, last)
-    today = timezone.now().date()
+    lines = Line.objects.filter(project=project, day__range=(first, last), is_current=True)
+    unfinished = unfinished_days(lines)
 
     for (day, provider), entries in bills.items():
         for row in rows_of_a_day(entries, seen.pop((day, provider), {}), found.book):
-            row.is_unfinished = day >= today
-            if row.tokens_usd is not None and row.tokens_usd == round(row.tokens_usd, 2):
-                row.most_rounding_usd = HALF_A_CENT * max(amounts[day, provider, row.model], 1)
+            row.is_unfinished = (day, provider) in unfinished
             found.rows.append(row)
+    allow_for_rounding(found.rows, lines)
     for by_model in seen.values():
         found.not_compared += by_model.values()
     return found
 
 
 def seen_by_day(found: Reconciliation) -> Days:
-    start, end = midnight(found.first, UTC), midnight(found.last + DAY, UTC)
+    start, end = midnight(found.first), midnight(found.last + DAY)
     selection = Selection(found.project, ZoneInfo("UTC"), start, end)
     groups = Query(selection, ("day", "provider", "model"), measures=ROW_MEASURES).run()
     days: Days = defaultdict(dict)
@@ -93,13 +89,10 @@ def biller(model: Model) -> str:
     return model.provider or ""
 
 
-def count_amounts(project: Project, first: date, last: date) -> Counter[tuple[date, str, str]]:
-    """By day, provider and model, since an export may have rounded each of them."""
-    lines = Line.objects.filter(project=project, day__range=(first, last), is_current=True, export__report=Report.COST)
-    counts: Counter[tuple[date, str, str]] = Counter()
-    for day, provider, model, count in lines.values_list("day", "export__provider", "model").annotate(Count("number")):
-        counts[day, provider, families.family(model.lower())] += count
-    return counts
+def unfinished_days(lines: QuerySet[Line]) -> set[tuple[date, str]]:
+    """With their providers: the days whose bill was imported before they had ended."""
+    early = lines.filter(day__gte=TruncDate("export__imported_at", tzinfo=UTC))
+    return set(early.values_list("day", "export__provider").distinct())
 
 
 def rows_of_a_day(entries: list[Billed], seen: dict[str, Row], book: PriceBook) -> list[Row]:
@@ -120,7 +113,8 @@ def rows_of_a_day(entries: list[Billed], seen: dict[str, Row], book: PriceBook) 
 
 
 def add_the_bill(row: Row, entry: Billed, book: PriceBook) -> None:
-    row.tokens_usd, row.charges, row.is_itemized = entry.usd, entry.charges, entry.is_itemized
+    row.tokens_usd, row.charges = entry.usd, entry.charges
+    row.is_itemized = entry.is_itemized and entry.provider != "openrouter"  # whose amounts include its fees
     # Dollars with no tokens, on a day that has others' tokens, are for a kind of model whose usage was not imported.
     if entry.usage or (entry.has_tokens and not entry.usd):
         cost = listing.priced(entry, book)

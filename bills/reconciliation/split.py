@@ -63,6 +63,8 @@ class Row:
     is_itemized: bool = True
     # How far rounding to cents can have moved `tokens_usd`.
     most_rounding_usd: Decimal = ZERO
+    is_rest_rounding: bool = False
+    # The bill was imported before the day had ended.
     is_unfinished: bool = False
     # We saw no call that this row could be for.
     is_wholly_unseen: bool = False
@@ -113,24 +115,29 @@ class Row:
             return Parts(usage_only_usd=-self.seen.cost_usd)
         fees_in_our_cost = self.seen.cost_usd - self.seen_usd
         parts = Parts(non_token_usd=sum(self.charges.values(), ZERO) - fees_in_our_cost)
-        parts.unseen_usd = round(self.unseen_usd(self.tokens_usd), MONEY_PLACES)
-        rest = self.tokens_usd - self.seen_usd - parts.unseen_usd
-        if abs(rest) <= self.most_rounding_usd:
-            parts.rounding_usd = rest
+        parts.unseen_usd = self.unseen_usd
+        if self.is_rest_rounding:
+            parts.rounding_usd = self.rest_usd
         elif self.doubt:
-            parts.unexplained_usd = rest
+            parts.unexplained_usd = self.rest_usd
         else:
-            parts.rate_usd = rest
+            parts.rate_usd = self.rest_usd
         return parts
 
-    def unseen_usd(self, tokens_usd: Decimal) -> Decimal:
+    @property
+    def rest_usd(self) -> Decimal:
+        """What the bill asks for the tokens that we saw, less our cost for them."""
+        return (self.tokens_usd or ZERO) - self.unseen_usd - self.seen_usd
+
+    @property
+    def unseen_usd(self) -> Decimal:
         """At the rates that were billed, so that a discount does not change what a missing day cost."""
-        if self.is_unfinished:
+        if self.is_unfinished or self.tokens_usd is None:
             return ZERO
         if self.is_not_on_the_bill:
             return -self.seen_usd
         if self.is_wholly_unseen:
-            return tokens_usd
+            return self.tokens_usd
         if self.listed is None or self.is_unpriced or not self.listed.cost_usd:
             return ZERO
-        return self.gap_usd * tokens_usd / self.listed.cost_usd
+        return round(self.gap_usd * self.tokens_usd / self.listed.cost_usd, MONEY_PLACES)

@@ -1,7 +1,8 @@
 from django.db import transaction
 from django.utils import timezone
 
-from cachemeter.demo import provider, traffic
+from bills import ledger
+from cachemeter.demo import bill, provider, traffic
 from ingest.records import read_record
 from ingest.store import store
 from projects.models import Milestone, Project
@@ -17,4 +18,6 @@ def create_once() -> None:
         return
     project, now = Project.objects.create(name=NAME, simulated=True), timezone.now()
     answers = provider.play(traffic.requests(now.timestamp(), DAYS))
-    store(project.pk, [read_record({"id": f"sim_{n:06}", **answer.record}, now) for n, answer in enumerate(answers)])
+    calls = [read_record({"id": f"sim_{n:06}", **answer.record}, now) for n, answer in enumerate(answers)]
+    store(project.pk, calls)
+    ledger.add(project.pk, bill.NAME, bill.statement(calls, now))

@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import Any
 
 from analysis import periods
+from bills.lines import DAY, midnight
 from bills.reconciliation.groups import Group
-from bills.reconciliation.rows import DAY
 from dashboard.charts.figure import DOLLAR_HOVER, DOLLARS, Figure, bars, figure, line
 from dashboard.charts.time_axis import time_axis
 
@@ -19,7 +19,7 @@ class Days:
 
     def __init__(self, whole: Group, url_of: Callable[[date], str]) -> None:
         self.groups = whole.by(lambda row: row.day)
-        first, last = (periods.midnight(day, UTC) for day in (min(self.groups), max(self.groups)))
+        first, last = midnight(min(self.groups)), midnight(max(self.groups))
         starts = list(periods.starts(first, last + DAY, "day", UTC))
         self.days = [start.date() for start in starts]
         self.axis = time_axis(starts, "day")

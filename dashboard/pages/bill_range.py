@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from analysis import periods
 from bills import sums
-from bills.reconciliation.rows import DAY, Reconciliation
+from bills.lines import DAY, midnight
+from bills.reconciliation.rows import Reconciliation
 from dashboard.addresses import RANGE_NAMES
 from dashboard.reconciliation import answer
 from dashboard.reconciliation.wording import span_in_words
@@ -36,7 +37,7 @@ class BillRange:
         """The first and last day of the ledger's latest months, oldest first."""
         if self.extent is None:
             return []
-        first, last = (periods.midnight(day, UTC) for day in self.extent)
+        first, last = map(midnight, self.extent)
         months = []
         for start in periods.starts(first, last + DAY, "month", UTC):
             months.append((start.date(), periods.following(start, "month", UTC).date() - DAY))
@@ -52,7 +53,7 @@ class BillRange:
         selection = self.scope.selection
         if self.months and not self.is_chosen:
             first, last = self.months[-1]
-            selection = replace(selection, start=periods.midnight(first, UTC), end=periods.midnight(last + DAY, UTC))
+            selection = replace(selection, start=midnight(first), end=midnight(last + DAY))
         return answer.of_a_range(selection)
 
     @property

@@ -67,7 +67,7 @@ def by_model(whole: Group) -> list[Subject]:
 
 def by_day(found: Reconciliation, bill: BillRange) -> list[Subject]:
     whole = Group(found.rows)
-    remarks = {row.day: "not ended" for row in found.rows if row.is_unfinished}
+    remarks = {row.day: "billed in part" for row in found.rows if row.is_unfinished}
     providers = whole.by(lambda row: row.provider)
     for provider, group in providers.items():
         where = f" at {wording.provider_label(provider)}" if len(providers) > 1 else ""

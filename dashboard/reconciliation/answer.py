@@ -8,9 +8,10 @@ from msgspec.structs import asdict
 
 from analysis import periods
 from bills import sums
+from bills.lines import DAY
 from bills.reconciliation import discounts
 from bills.reconciliation.groups import Group, missing_days
-from bills.reconciliation.rows import DAY, Reconciliation, reconcile
+from bills.reconciliation.rows import Reconciliation, reconcile
 from bills.reconciliation.split import Row
 from dashboard import parameters
 from dashboard.reconciliation import wording

@@ -10,7 +10,7 @@ from dashboard.reconciliation.wording import days_in_words, provider_label, some
 from dashboard.templatetags.figures import cents, to_cents
 
 DOUBTS = {
-    Doubt.UNFINISHED: "Today has not ended in UTC, so its difference is not split.",
+    Doubt.UNFINISHED: "The bill for {days} was imported before the day had ended, so that difference is not split.",
     Doubt.NO_TOKENS: (
         "The bill has dollars but no tokens for {models} on {days}, so we cannot tell missing traffic "
         "from a different rate. Import the provider's usage too."

@@ -1,17 +1,17 @@
 """A reconciliation in sentences."""
 
-from datetime import date, timedelta
+from datetime import date
 from decimal import Decimal
 
 from django.template.defaultfilters import date as format_date
 from django.utils.text import get_text_list
 
+from bills.lines import DAY, PROVIDER_NAMES
 from bills.reconciliation.groups import Group, missing_days, short_days
 from dashboard.templatetags.figures import cents, percent, to_cents
 
-DAY = timedelta(days=1)
 MOST_NAMED = 4
-PROVIDERS = {"openai": "OpenAI", "openrouter": "OpenRouter", "xai": "xAI", "": "an unknown provider"}
+PROVIDERS = PROVIDER_NAMES | {"xai": "xAI", "": "an unknown provider"}
 # Each of bills.reconciliation.split.Parts.
 PARTS = {
     "unseen_usd": "Traffic that we did not see",
