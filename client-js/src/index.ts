@@ -1,1 +1,5 @@
-export type { Json } from "./json.js";
+export type { Middleware } from "./ai-sdk/middleware.js";
+export type { Fields } from "./fields.js";
+export { type MarkerOptions, withCacheMarkers } from "./markers.js";
+export { Meter, type MeterOptions } from "./meter.js";
+export type { KeepWarm } from "./warming.js";

@@ -1,0 +1,38 @@
+import { isObject } from "./json.js";
+
+/** A record's fields, under the names that the server reads. See docs/sending.md. */
+export interface Fields {
+  app?: string | undefined;
+  conversation?: string | undefined;
+  agent?: string | undefined;
+  user?: string | number | undefined;
+  coding_agent?: string | undefined;
+  release?: string | undefined;
+  tags?: Record<string, string | number | boolean | undefined> | undefined;
+  model?: string | undefined;
+  provider?: string | undefined;
+  upstream_provider?: string | undefined;
+  region?: string | undefined;
+  service_tier?: string | undefined;
+  ttl?: string | undefined;
+  id?: string | undefined;
+  request_id?: string | undefined;
+  /** When the request started: a date, ISO 8601, or Unix seconds or milliseconds. */
+  timestamp?: Date | string | number | undefined;
+  duration_ms?: number | undefined;
+  first_token_ms?: number | undefined;
+  diagnostics?: unknown;
+  kind?: "warmup" | "keep_warm" | undefined;
+  unfinished?: boolean | undefined;
+  compacted?: boolean | undefined;
+}
+
+/** The inner fields win, unless they are undefined. Tags are joined, and copied so that the app may change its own. */
+export function merged(outer: Fields, inner: Fields): Fields {
+  const given = Object.entries(inner).filter(([, value]) => value !== undefined);
+  const fields: Fields = { ...outer, ...Object.fromEntries(given) };
+  if (isObject(inner.tags)) {
+    fields.tags = { ...outer.tags, ...inner.tags };
+  }
+  return fields;
+}

@@ -1,0 +1,96 @@
+/** The keyed hash and size of each part of a prompt. docs/fingerprints.md specifies them. */
+
+import * as blocks from "./blocks.js";
+import { Hasher, Lines, utf8 } from "./hashing.js";
+import { Recent } from "./recent.js";
+import type { Snapshot } from "./snapshot.js";
+
+const VERSION = 2;
+const KEY_ID_DIGITS = 8;
+const REMEMBERED_PARTS = 200;
+
+export interface Segment {
+  name: "tools" | "system" | "memory" | "history";
+  scheme: string;
+  hash: string;
+  tokens: number;
+  blocks?: string;
+  names?: string[];
+  whole?: string;
+  count?: number;
+  extends?: string;
+  extends_count?: number;
+}
+
+export class Segments {
+  readonly hasher: Hasher;
+  #keyId: string | undefined;
+  // By a part's hash, since tools and system prompts seldom change.
+  #blocks = new Recent<string>(REMEMBERED_PARTS);
+
+  constructor(
+    key: string,
+    private readonly sendsToolNames: boolean,
+  ) {
+    this.hasher = new Hasher(key);
+  }
+
+  /** Of the tools, system prompt and memory. */
+  async fixed(snapshot: Snapshot): Promise<Segment[]> {
+    const { form, tools, system, ends } = snapshot;
+    const segments = [];
+    if (tools.length > 0) {
+      segments.push(await this.#tools(snapshot));
+    }
+    if (ends.system > 0) {
+      const segment = await this.#system("system", form, system.slice(0, ends.system));
+      if (ends.system < system.length) {
+        segment.whole = await this.hashOf(system); // so that moving a marker within it is no change
+      }
+      segments.push(segment);
+    }
+    if (ends.memory > ends.system) {
+      segments.push(await this.#system("memory", form, system.slice(ends.system, ends.memory)));
+    }
+    return segments;
+  }
+
+  async history(form: string, lines: Lines): Promise<Segment> {
+    const sizes = blocks.messageSizes(lines);
+    const segment = await this.#segment("history", form, lines, blocks.total(sizes));
+    return { ...segment, count: lines.count, blocks: await blocks.historyBlocks(this.hasher, lines, sizes) };
+  }
+
+  hashOf(texts: string[]): Promise<string> {
+    return this.hasher.hash(utf8(texts.join("")));
+  }
+
+  async #tools({ form, tools, toolNames }: Snapshot): Promise<Segment> {
+    const lines = new Lines(tools);
+    const segment = await this.#segment("tools", form, lines);
+    await this.#addBlocks(segment, () => blocks.toolBlocks(this.hasher, toolNames, lines));
+    if (this.sendsToolNames) {
+      segment.names = toolNames.slice(0, blocks.MOST_TOOLS).map(blocks.printable);
+    }
+    return segment;
+  }
+
+  async #system(name: Segment["name"], form: string, texts: string[]): Promise<Segment> {
+    const lines = new Lines(texts);
+    const segment = await this.#segment(name, form, lines);
+    await this.#addBlocks(segment, () => blocks.systemBlocks(this.hasher, lines));
+    return segment;
+  }
+
+  async #addBlocks(segment: Segment, make: () => Promise<string>): Promise<void> {
+    const key = `${segment.name} ${segment.hash}`;
+    segment.blocks = this.#blocks.get(key) ?? (await make());
+    this.#blocks.set(key, segment.blocks);
+  }
+
+  async #segment(name: Segment["name"], form: string, lines: Lines, size = lines.bytes.length): Promise<Segment> {
+    this.#keyId ??= (await this.hashOf(["cachemeter key id"])).slice(0, KEY_ID_DIGITS);
+    const hash = await this.hasher.hash(lines.bytes);
+    return { name, scheme: `${VERSION}.${form}.${this.#keyId}`, hash, tokens: blocks.tokensIn(size) };
+  }
+}
