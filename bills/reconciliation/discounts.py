@@ -29,6 +29,10 @@ class Entry(NamedTuple):
     model: str
     starts_on: date
 
+    def covers(self, row: Row) -> bool:
+        """On any day."""
+        return row.provider == self.provider and self.model in ("", row.model)
+
 
 class Offer(NamedTuple):
     # Off the price before any discount, since discounts do not stack.
@@ -105,18 +109,16 @@ def samples_of(found: Reconciliation) -> list[Sample]:
 
 def offer_for(provider: str, model: str, every: list[Sample], shown: list[Sample], book: PriceBook) -> Offer | None:
     """With no `model`, for all of the provider's."""
-
-    def is_for(sample: Sample) -> bool:
-        return sample.row.provider == provider and model in ("", sample.row.model)
-
-    samples, wrong = list(filter(is_for, every)), list(filter(is_for, shown))
+    subject = Entry(provider, model, date.min)
+    samples = [sample for sample in every if subject.covers(sample.row)]
+    wrong = [sample for sample in shown if subject.covers(sample.row)]
     if not wrong:
         return None
     percent = likeliest_percent(wrong, samples)
     since = since_it_began(samples, percent)
     if not 0 <= percent < 100 or not is_steady(since, percent):
         return None
-    first = Entry(provider, model, since[0].row.day)
+    first = subject._replace(starts_on=since[0].row.day)
     changed = [sample for sample in since if sample.percent_now != percent]
     entries = dict.fromkeys([first, *outranking(first, changed, book)])
     replaced = {sample.percent_now.normalize() + 0 for sample in changed if sample.percent_now}

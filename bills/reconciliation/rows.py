@@ -17,6 +17,7 @@ from bills.reconciliation.gap import gap_usd
 from bills.reconciliation.rounding import allow_for_rounding
 from bills.reconciliation.split import Row
 from bills.sums import Billed
+from ingest.call import Tokens
 from pricing import names
 from pricing.book import Model, PriceBook
 from pricing.cost import ZERO
@@ -125,7 +126,7 @@ def add_the_bill(row: Row, entry: Billed, book: PriceBook) -> None:
 def lacks_models(entries: list[Billed]) -> bool:
     """Whether the day's dollars, or its tokens, were exported with no models."""
     with_dollars = {entry.model for entry in entries if entry.usd}
-    with_tokens = {entry.model for entry in entries if any(usage.tokens.fresh for usage in entry.usage)}
+    with_tokens = {entry.model for entry in entries if entry.tokens != Tokens()}
     return {""} in (with_dollars, with_tokens)
 
 

@@ -61,7 +61,9 @@ def by_model(whole: Group) -> list[Subject]:
     """Dearest first."""
     subjects = []
     for (provider, model), group in whole.by(lambda row: (row.provider, row.model)).items():
-        subjects.append(Subject(model or "(no model)", group, remark=wording.provider_label(provider)))
+        has_only_charges = all(row.is_not_on_the_bill for row in group.rows) and not group.seen.calls
+        name = model or ("Other charges" if has_only_charges else "(no model)")
+        subjects.append(Subject(name, group, remark=wording.provider_label(provider)))
     return sorted(subjects, key=lambda subject: -(subject.group.providers_cost_usd or 0))
 
 

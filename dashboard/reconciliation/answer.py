@@ -17,6 +17,7 @@ from dashboard import parameters
 from dashboard.reconciliation import wording
 from dashboard.reconciliation.notes import notes
 from dashboard.serializers import money, tokens
+from pricing.providers import provider_name
 from projects.access import Refusal
 from stats.selection import Selection
 
@@ -35,9 +36,10 @@ def of_a_request(selection: Selection, query: parameters.Query) -> Json:
             name: [] for name in ("notes", "missing_days", "charges", "not_compared", "discounts", "results")
         }
         return {"from": None, "to": None, "sentence": NO_BILL, "explanation": "", **figures(Group([])), **lists}
+    wanted = narrowed(found, selection)
     # An offer is judged on all of a provider's models, whichever are asked for.
-    offers = [offer_as_json(offer) for offer in discounts.offers(found)]
-    return as_json(narrowed(found, selection)) | {"discounts": offers}
+    offers = [offer for offer in discounts.offers(found) if any(map(offer.entries[0].covers, wanted.rows))]
+    return as_json(wanted) | {"discounts": list(map(offer_as_json, offers))}
 
 
 def document(selection: Selection) -> Json | None:
@@ -67,7 +69,7 @@ def days_zone(edge: datetime, zone: tzinfo) -> tzinfo:
 
 
 def narrowed(found: Reconciliation, selection: Selection) -> Reconciliation:
-    providers = selection.filters.get("provider", ())
+    providers = set(map(provider_name, selection.filters.get("provider", ())))
     models = {found.book.model_named(None, name).family for name in selection.filters.get("model", ())}
 
     def is_wanted(row: Row) -> bool:

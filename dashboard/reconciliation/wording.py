@@ -115,8 +115,10 @@ def explanation(whole: Group) -> str:
         (parts.rate_usd, "a different rate"),
         (parts.non_token_usd, "charges that are not tokens" + (f" ({charges})" if charges else "")),
         (parts.unexplained_usd, "a cause that we cannot tell"),
-        (parts.rounding_usd, "the bill's rounding"),
     ]
+    # So that the cents of the sentence add up.
+    left_over = to_cents(whole.billed_usd) - to_cents(cost_usd) - sum(to_cents(usd) for usd, _ in causes)
+    causes.append((left_over, "rounding"))
     named = [f"{with_sign(usd)} for {cause}" for usd, cause in causes if to_cents(usd)]
     if not named:
         return f"{opening} Nothing is left to explain."

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from html import unescape
 
@@ -12,15 +12,17 @@ import pytest
 from django.utils import timezone
 
 from bills.lines import midnight
+from cachemeter.demo import project as demo
 from pricing.models import Discount
 from projects.models import Project, Role
 from tests.projects.test_routes import visitor
-from tests.support.api import openai_record
+from tests.support.api import Api, openai_record, record
 from tests.support.simulated_bill import (
     HAIKU,
     SONNET,
     Bill,
     Request,
+    as_page,
     billed_usd,
     list_usd,
     november,
@@ -109,13 +111,11 @@ def test_a_month_with_a_day_unsent_a_discount_and_another_charge(books):
     assert answer["missing_days"] == [{"day": "2026-11-12", "provider": "anthropic"}]
     assert answer["discounts"] == [{"provider": "anthropic", "model": None, "from": "2026-11-01", "percent": "10"}]
     assert {row["model"] for row in answer["results"]} == {SONNET, HAIKU, None}
-    named = (
-        f"+${billed_usd(unsent):.2f} for traffic that we did not see, −${list_usd(sent) / 10:.2f} for a different rate "
-        "and +$12.35 for charges that are not tokens (code execution)."
-    )
-    assert named in answer["explanation"]
+    assert f"+${billed_usd(unsent):.2f} for traffic that we did not see" in answer["explanation"]
+    assert f"−${list_usd(sent) / 10:.2f} for a different rate" in answer["explanation"]
+    assert "+$12.35 for charges that are not tokens (code execution)" in answer["explanation"]
     page = books.page()
-    assert answer["sentence"] in page and named in page
+    assert answer["sentence"] in page and answer["explanation"] in page
 
     fields = books.offered()
     books.click(fields)
@@ -317,6 +317,38 @@ def test_openais_line_items_and_a_model_with_no_price(books):
     [unpriced] = [row for row in rows.values() if row["cannot_tell"] == "unpriced"]
     assert parts(unpriced) == {"unexplained_usd": 7}
     assert "<b>new" not in books.client.get(books.url + "reconciliation/").text
+
+
+def test_long_prompts_that_we_did_not_see_are_not_a_dearer_rate(books):
+    """Claude Sonnet 4.5 is $3 a million, and $6 in a prompt of over 200,000."""
+    model, day = "claude-sonnet-4-5", november(3)
+    books.api.send(record(fresh=100_000, model=model))
+    sizes = {"0-200k": 100_000, "200k-1M": 300_000}
+    usage = {"model": model, "cache_read_input_tokens": 0, "output_tokens": 0}
+    results = [usage | {"context_window": window, "uncached_input_tokens": size} for window, size in sizes.items()]
+    cost = {"model": model, "cost_type": "tokens", "amount": "210", "currency": "USD"}
+    books.upload(as_page({day: results}), as_page({day: [cost]}))
+    assert parts(books.answer()) == {"unseen_usd": Decimal("1.8")}
+
+
+def test_openrouter_counts_no_writes_and_has_its_own_slugs(books):
+    """$3 a million, $0.30 to read and $3.75 to write."""
+    call = record(fresh=10_000, read=100_000, write=40_000, model="anthropic/claude-sonnet-4.6", provider="openrouter")
+    books.api.send(call)
+    row = {"date": "2026-11-03", "model": call["model"], "model_permaslug": "anthropic/claude-4.6-sonnet-20260217"}
+    row |= {"requests": 1, "usage": 0.21, "prompt_tokens": 150_000, "cached_tokens": 100_000, "completion_tokens": 0}
+    books.upload(json.dumps({"data": [row]}))
+    answer = books.answer()
+    assert (answer["coverage"], answer["cost_usd"], parts(answer)) == (1, "0.21", {})
+
+
+def test_the_demos_bill_has_its_discount(api, monkeypatch):
+    monkeypatch.setattr(demo, "DAYS", 1)
+    monkeypatch.setattr(demo.timezone, "now", lambda: datetime(2026, 11, 4, tzinfo=UTC) + timedelta(minutes=1))
+    demo.create_once()
+    monkeypatch.undo()
+    answer = Api(Project.objects.get(simulated=True)).get("reconciliation")
+    assert parts(answer) == {"rate_usd": -Decimal(answer["cost_usd"]) / 20, "non_token_usd": Decimal("0.35")}
 
 
 def test_a_project_with_only_a_bill(books):
