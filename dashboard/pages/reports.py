@@ -10,14 +10,14 @@ from django.urls import reverse
 from dashboard import parameters
 from dashboard.charts.changes import waterfall
 from dashboard.charts.trends import month_by_day
-from dashboard.models import Invoice, Report, ReportSettings
+from dashboard.models import Invoice, ReportSettings
 from dashboard.pages.frame import action_of, project_page, show
 from dashboard.parameters import COMPARISON_NAMES
-from dashboard.reports import issuing, months, revisions
+from dashboard.reports import bill, issuing, months, revisions
 from dashboard.reports.chargeback import USERS
-from dashboard.reports.document import Month
+from dashboard.reports.document import Document, Month
 from dashboard.reports.files import CURRENT, LATEST, as_file, month_in, sheet_for
-from dashboard.reports.invoice import likely_reasons
+from dashboard.reports.invoice import known_reasons, likely_reasons
 from dashboard.reports.sheet import Sheet
 from dashboard.scope import Scope
 from dashboard.templatetags.figures import to_cents
@@ -65,7 +65,7 @@ def report(request: HttpRequest, scope: Scope, name: str) -> HttpResponse:
         revision = str(issued[-1].revision) if issued else CURRENT
     sheet = sheet_for(project, month, revision, request.GET.get("by_tag"), "page")
     next_month = month.end.astimezone(month.zone).date()
-    context = {
+    context: dict[str, Any] = {
         "month": month,
         "zones": dict.fromkeys([project.timezone, *zones_issued_in(project, month), month.zone.key, "UTC"]),
         "sheet": sheet,
@@ -79,17 +79,19 @@ def report(request: HttpRequest, scope: Scope, name: str) -> HttpResponse:
         "chargebacks": list(sheet.chargebacks.items()),
         "during": urlencode({"from": month.first_day, "to": next_month, "tz": month.zone.key}),
     }
+    # An issued report keeps the one that it had. The notice and the invoice go by the current one.
+    reconciliation = sheet.document["reconciliation"] if revision == CURRENT else month.reconciliation(project)
+    context |= {"reconciliation": reconciliation, "bill_url": month.bill_path(project)}
     if issued:
-        context |= news_since(issued[-1], project, month)
-    return show(request, scope, "report", context | charts(project, sheet) | against_invoice(project, sheet))
+        latest = issued[-1].document or {}
+        context["moves"] = revisions.moves(latest, summaries.total(month.of(project)))
+        context["bill_news"] = bill.news(latest, reconciliation)
+    context |= charts(project, sheet) | against_invoice(project, sheet, reconciliation)
+    return show(request, scope, "report", context)
 
 
 def zones_issued_in(project: Project, month: Month) -> list[str]:
     return list(revisions.issued(project).filter(month=month.first_day).values_list("zone", flat=True))
-
-
-def news_since(latest: Report, project: Project, month: Month) -> dict[str, Any]:
-    return {"moves": revisions.moves(latest.document or {}, summaries.total(month.of(project)))}
 
 
 def charts(project: Project, sheet: Sheet) -> dict[str, Any]:
@@ -103,13 +105,15 @@ def charts(project: Project, sheet: Sheet) -> dict[str, Any]:
     return found
 
 
-def against_invoice(project: Project, sheet: Sheet) -> dict[str, Any]:
+def against_invoice(project: Project, sheet: Sheet, reconciliation: Document | None) -> dict[str, Any]:
     invoice = Invoice.objects.filter(project=project, month=sheet.first_day).first()
     if invoice is None:
         return {}
     difference = invoice.total_usd - to_cents(sheet.usd("cost_usd"))
-    reasons = list(likely_reasons(sheet, difference)) if difference else []
-    return {"invoice": invoice, "difference": difference, "reasons": reasons}
+    found = {"invoice": invoice, "difference": difference}
+    if reconciliation and reconciliation["billed_usd"] is not None:
+        return found | {"reasons": known_reasons(sheet, invoice.total_usd, reconciliation), "is_known": True}
+    return found | {"reasons": list(likely_reasons(sheet, difference)) if difference else []}
 
 
 @project_page

@@ -17,6 +17,7 @@ from dashboard import serializers
 from dashboard.advisor.serializers import recommendation
 from dashboard.changes.serializers import document as document_of_change
 from dashboard.changes.wording import is_partly_covered
+from dashboard.reconciliation import answer
 from dashboard.reports import rows
 from dashboard.reports.chargeback import Chargeback
 from dashboard.serializers import money
@@ -69,9 +70,18 @@ class Month:
     def of(self, project: Project) -> Selection:
         return Selection(project, self.zone, self.start, self.end)
 
+    def reconciliation(self, project: Project) -> Document | None:
+        """Of the same dates in UTC, as bills are. None if no bill has been imported for them."""
+        return answer.document(self.of(project))
+
     def path(self, project: Project, **query: object) -> str:
         """Of its report's page."""
         return f"{reverse('report', args=[project.pk, self.name])}?{urlencode({'tz': self.zone.key, **query})}"
+
+    def bill_path(self, project: Project) -> str:
+        """Of the reconciliation page."""
+        days = {"from": self.first_day, "to": self.end.astimezone(self.zone).date()}
+        return f"{reverse('reconciliation', args=[project.pk])}?{urlencode(days)}"
 
     def elapsed(self, project: Project, now: datetime) -> timedelta:
         """Since the month began, or the project's first call if that is later. At least a day."""
@@ -137,5 +147,5 @@ def build(project: Project, month: Month, now: datetime, replay: Replay | None, 
         "recommendations": findings and [recommendation(found) for found in findings],
         "rates": rows.rates_used(selection)[:MOST_ROWS],
         "unpriced": rows.unpriced_models(selection)[:MOST_ROWS],
-        "reconciliation": None,
+        "reconciliation": month.reconciliation(project),
     }

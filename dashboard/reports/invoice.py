@@ -1,10 +1,43 @@
-"""Why a provider's invoice may differ from our cost."""
+"""Why a provider's invoice differs from our cost: from the imported bill, or else as guesses."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 
+from dashboard.reconciliation.wording import PARTS, with_sign
+from dashboard.reports import bill
+from dashboard.reports.document import Document
 from dashboard.reports.sheet import Sheet
-from dashboard.templatetags.figures import cents, percent
+from dashboard.templatetags.figures import CENT, cents, percent, to_cents
+
+
+def known_reasons(sheet: Sheet, invoice_usd: Decimal, reconciliation: Document) -> list[str]:
+    """Their amounts add up to the invoice less the sheet's cost. The bill may be newer than the sheet."""
+    billed, compared = (to_cents(Decimal(reconciliation[name])) for name in ("billed_usd", "cost_usd"))
+    not_compared = to_cents(sum((Decimal(entry["cost_usd"]) for entry in reconciliation["not_compared"]), Decimal(0)))
+    elsewhere = compared + not_compared - to_cents(sheet.usd("cost_usd"))
+    steps = [
+        bill.Step(why_our_cost_differs(sheet, elsewhere), elsewhere),
+        bill.Step("Our calls that no imported bill covers", -not_compared),
+        *bill.steps(reconciliation),
+        bill.Step("The invoice less the imported bill", invoice_usd - billed),
+    ]
+    by_label: dict[str, Decimal] = defaultdict(Decimal)
+    for label, usd in steps:
+        by_label[label] += usd
+    return [f"{label}: {with_sign(usd)}" for label, usd in by_label.items() if usd]
+
+
+def why_our_cost_differs(sheet: Sheet, usd: Decimal) -> str:
+    """Between the sheet and the current reconciliation."""
+    if abs(usd) <= CENT:
+        return PARTS[bill.ROUNDING]
+    causes = []
+    if sheet.document["tz"] != "UTC":
+        causes.append(f"UTC days in place of {sheet.document['tz']} days")
+    if sheet.document["revision"] or not causes:
+        causes.append("Changes to our cost since this report was made")
+    return "; ".join(causes)
 
 
 def empty_days(sheet: Sheet) -> int:

@@ -101,6 +101,8 @@ def send(report: Report) -> None:
     revised = f", revision {report.revision}" if report.revision > 1 else ""
     subject = f"{sheet.document['project']}: savings report for {sheet.title}{revised}"
     body = f"{sheet.headline}\n\n{sheet.summary}"
+    if sheet.reconciliation:
+        body += f"\n\n{sheet.reconciliation['sentence']} {sheet.reconciliation['explanation']}"
     path = month_of(report).path(project, revision=report.revision)
     for destination in recipients(project):
         destination.queue(subject, body, path, report)

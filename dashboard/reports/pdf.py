@@ -18,7 +18,7 @@ FONT_PACKAGES = (
     "cvttf_NotoSansCJK_Regular",
 )
 PARTS = """
-    title headline summary status tiles changes origins losses breakdowns
+    title headline summary status tiles reconciliation changes origins losses breakdowns
     is_unpriced recommendations no_recommendations appendix
 """
 

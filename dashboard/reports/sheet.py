@@ -13,7 +13,7 @@ from dashboard.advisor.wording import NO_FINDINGS
 from dashboard.changes.bars import Bar
 from dashboard.changes.wording import LABELS
 from dashboard.glossary import GLOSSARY
-from dashboard.reports import chargeback, tables, tiles
+from dashboard.reports import bill, chargeback, tables, tiles
 from dashboard.reports.document import Document
 from dashboard.reports.rounding import Amounts, shares
 from dashboard.reports.rows import is_unpriced
@@ -137,6 +137,10 @@ class Sheet:
         bars.append(Bar(f"{self.first_day:%b}", after))
         notes = [f"{tiles.PARTIAL}."] if tiles.follows_a_partial_month(self.document) else []
         return {"sentence": changes["sentence"], "note": " ".join(notes + changes["caveats"]), "bars": bars}
+
+    @cached_property
+    def reconciliation(self) -> dict[str, Any] | None:
+        return bill.section(self.document)
 
     @property
     def origins(self) -> Table:

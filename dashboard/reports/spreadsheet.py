@@ -1,10 +1,11 @@
-"""The report as one CSV table, with exact amounts. Each section's rows add up to the `total` row."""
+"""The report as one CSV table, with exact amounts. New kinds of rows go last, and columns never change."""
 
 from decimal import Decimal
 from typing import Any
 
 from dashboard.changes.wording import LABELS
 from dashboard.export import BYTE_ORDER_MARK, COUNTS, lines, name_cell
+from dashboard.reconciliation.wording import PARTS
 from dashboard.reports.document import Document
 from dashboard.reports.rows import ROW_AMOUNTS
 from dashboard.serializers import money
@@ -27,6 +28,17 @@ def change_lines(document: Document) -> list[list[Any]]:
     return [line("change", name, {"cost_usd": usd}) for name, usd in amounts.items()]
 
 
+def bill_lines(document: Document) -> list[list[Any]]:
+    """Our cost for the days billed and each part of the difference, which add up to the row `billed`."""
+    reconciliation = document.get("reconciliation")
+    if not reconciliation or reconciliation["billed_usd"] is None:
+        return []
+    rows = [line("reconciliation", "our cost", {"cost_usd": reconciliation["cost_usd"]})]
+    for part in PARTS:
+        rows.append(line("reconciliation", part.removesuffix("_usd"), {"cost_usd": reconciliation["parts"][part]}))
+    return [*rows, line("billed", f"{document['month']} (UTC)", {"cost_usd": reconciliation["billed_usd"]})]
+
+
 def revision_lines(document: Document) -> list[list[Any]]:
     """A report from an earlier release has no `project_tz`, and its file stays byte for byte as it was issued."""
     if "project_tz" not in document:
@@ -47,6 +59,7 @@ def render(document: Document) -> str:
         *(line("day", entry["name"], entry) for entry in document["days"]),
         *(line(section, name_cell(entry["name"]), entry) for section, found in sections.items() for entry in found),
         *change_lines(document),
+        *bill_lines(document),
         *revision_lines(document),
     ]
     return BYTE_ORDER_MARK + lines(rows)

@@ -15,9 +15,7 @@
 // Long names, such as ARNs, have no spaces to break at.
 #let breakable(name) = name.replace(regex("[A-Za-z0-9:._]{40}"), found => found.text + "\u{200b}")
 
-#let listing(data) = {
-  heading(data.title)
-  if data.note != "" { block(sticky: true, text(8pt, muted, data.note)) }
+#let rows-of(data) = {
   let last = data.rows.len() + 1
   table(
     columns: (1fr,) * data.text_columns + (auto,) * (data.head.len() - data.text_columns),
@@ -28,6 +26,12 @@
     ..data.rows.flatten().map(breakable),
     ..if data.total != none { data.total.map(cell => text(weight: 600, cell)) },
   )
+}
+
+#let listing(data) = {
+  heading(data.title)
+  if data.note != "" { block(sticky: true, text(8pt, muted, data.note)) }
+  rows-of(data)
 }
 
 #let share(axis, usd) = 100% * (usd - axis.low) / (axis.high - axis.low)
@@ -95,6 +99,15 @@
   = Cost per day
   #block(breakable: false, daily-chart(report.days))
 ]
+
+#if report.reconciliation != none {
+  let bill = report.reconciliation
+  block(breakable: false, above: 20pt)[
+    = Against the providers' bill
+    #text(weight: 600, bill.sentence) #breakable(bill.explanation) #text(muted, breakable(bill.note))
+    #if bill.table != none { rows-of(bill.table) }
+  ]
+}
 
 #if report.changes != none {
   block(breakable: false, above: 20pt)[

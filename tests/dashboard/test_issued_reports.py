@@ -3,18 +3,22 @@
 import csv
 import html
 import io
+import json
 import re
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from pypdf import PdfReader
 
-from dashboard.models import Delivery, Destination
+from dashboard.models import Delivery, Destination, Report
 from dashboard.reports import issuing
+from dashboard.templatetags.figures import plus_savings, usd
 from projects.models import Project
-from tests.support.api import Api, record
+from tests.support.api import START, Api, record
 
+RELEASES = Path(__file__).parents[1] / "releases"
 DAY = 86_400
 MILLION = 1_000_000
 
@@ -121,6 +125,67 @@ def test_the_organizations_rows_add_up_down_and_across(api, browser_client):
     assert total[3:6] == ["$1.04", "$1.85", "$2.89"]
     for column in (3, 4, 5):
         assert sum(dollars(row[column]) for row in rows) == dollars(total[column])
+
+
+@pytest.mark.parametrize(
+    ("cost", "savings", "without"),
+    [
+        ("1.044", "1.854", "$2.89"),
+        ("1.046", "-0.204", "$0.85"),
+        ("0.01044", "0.01854", "$0.0289"),
+        ("1000.4", "2000.4", "$3,000"),
+        ("1000.4", "-200", "$800.40"),
+        ("1.046", "0", "$1.05"),
+    ],
+)
+def test_without_caching_is_the_sum_of_the_amounts_beside_it(cost, savings, without):
+    assert usd(plus_savings(Decimal(cost), Decimal(savings))) == without
+
+
+def test_a_page_works_out_only_the_breakdown_that_it_shows(api, reader):
+    api.send(record(tags={"client": "acme", "team": "search"}, user="u-1"))
+    sheet = reader.get("reports/2026-11/", by_tag="team").context["sheet"]
+    assert list(sheet.chargebacks.values()) == ["client", "team", "user"]
+    assert (sheet.document["by_tag"]["client"], sheet.document["by_user"]) == (None, None)
+    whole = api.get("reports/2026-11", by_tag="team")
+    assert (whole["by_tag"]["client"][0]["name"], whole["by_user"][0]["name"]) == ("acme", "u-1")
+
+
+def test_the_chargeback_tag_is_kept_however_many_tags_come_before_it(api, reader, monkeypatch):
+    monkeypatch.setattr("dashboard.reports.chargeback.MOST_TAGS", 1)
+    api.send(record(tags={"area": "eu", "client": "acme", "team": "search"}))
+    reader.post("reports/", tag="team")
+    reader.issue()
+    assert sorted(api.get("reports/2026-11", revision=1)["by_tag"]) == ["area", "team"]
+
+
+def test_the_pdf_sums_the_rows_past_the_last_and_labels_its_charts_as_the_page_does(api, reader, monkeypatch):
+    monkeypatch.setattr("dashboard.reports.tables.MOST_ROWS", 2)
+    api.send(record(-20 * DAY, fresh=100_000), *(record(n, fresh=100_000, tags={"team": f"t{n}"}) for n in range(5)))
+    pdf = reader.pdf_text()
+    assert "(the rest) 3 $0.90 $0.00 $0.90 $0.00" in pdf
+    assert "$0.00 $0.50 $1.00 $1.50 1 6 11 16 21 26 Day" in pdf
+    names = reader.get("reports/2026-11/").context["waterfall"]["layout"]["yaxis"]["ticktext"]
+    assert "Volume +$1.20" in pdf and " ".join(map(text_of, names)) in pdf
+
+
+def test_a_report_from_an_earlier_release_keeps_its_csv(api, reader):
+    released = json.loads((RELEASES / "0.2.0.json").read_text())["answers"]["reports/2026-10?revision=1"]
+    issued = {"month": date(2026, 10, 1), "zone": released["tz"], "revision": 1, "issued_at": START}
+    Report.objects.create(project=api.project, document=released, **issued)
+    reader.set_zone("Asia/Tokyo")
+    rows = csv.DictReader(io.StringIO(reader.get("reports/files/2026-10.csv", revision=1).content.decode("utf-8-sig")))
+    assert {row["section"].partition(":")[0] for row in rows} <= {
+        "total",
+        "savings",
+        "outcome",
+        "day",
+        "app",
+        "model",
+        "tag",
+    }
+    assert "Revision 1, issued" in reader.get("reports/2026-10/").text
+    assert reader.get("reports/files/2026-10.pdf", revision=1).content.startswith(b"%PDF")
 
 
 def test_an_issued_report_keeps_its_chargeback_tag(api, reader):
