@@ -44,7 +44,10 @@ def read_bill(source: IO[bytes], options: Options) -> list[Statement]:
         raise Rejected(f"it is larger than {MAX_BYTES // 1_000_000} MB; export a shorter range")
     text = decoded(data)
     options = replace(options, zone=UTC)  # every provider's days are UTC's
-    return pages.read(text, options) if is_json(text) else [tables.read(text, options)]
+    has_json_below = any(line.strip() in ("{", "[") for line in text[:HEAD_BYTES].splitlines())
+    if is_json(text) or has_json_below:  # the parser then says where the JSON is wrong
+        return pages.read(text, options)
+    return [tables.read(text, options)]
 
 
 def decoded(data: bytes) -> str:

@@ -13,7 +13,8 @@ from django.db.models import QuerySet
 
 from bills.lines import AMOUNTS, DETAILS, Statement
 from bills.models import Export, Line
-from bills.replacing import Part, current_lines
+from bills.parts import parts_of
+from bills.replacing import current_lines
 from projects.locks import Lock
 from projects.models import Project
 
@@ -71,6 +72,7 @@ def add(project_id: int, name: str, statement: Statement, whole: bool = False, f
         is_fetched=fetched,
         has_more=statement.has_more,
         snapshot=statement.snapshot,
+        dimensions=sorted({name for line in statement.lines for name in line.group or ()}),
         digest=hashlib.sha256(msgspec.json.encode([statement, whole])).hexdigest(),
     )
     lines = []
@@ -112,15 +114,14 @@ def settle(export: Export, days: set[date], new_lines: list[Line]) -> list[DayCh
     """Decides anew which lines of the export's report count on these days. `new_lines` are marked but not stored."""
     exports = same_report(export).in_bulk()
     stored = Line.objects.filter(project_id=export.project_id, day__in=days, export_id__in=exports)
-    by_day: dict[date, dict[int, list[Line]]] = defaultdict(lambda: defaultdict(list))
+    by_day: dict[date, dict[Export, list[Line]]] = defaultdict(lambda: defaultdict(list))
     for line in (*stored.order_by("export_id", "number"), *new_lines):
-        line.export = exports[line.export_id]
-        by_day[line.day][line.export_id].append(line)
+        by_day[line.day][exports[line.export_id]].append(line)
 
     changes = []
     for day, by_export in sorted(by_day.items()):
         before = [line for lines in by_export.values() for line in lines if line.is_current]
-        after = current_lines([Part(exports[pk], lines) for pk, lines in by_export.items()])
+        after = current_lines(parts_of(by_export))
         mark(set(before) - set(after), is_current=False)
         mark(set(after) - set(before), is_current=True)
         changes.append(DayChange(day, before, after))

@@ -2,7 +2,6 @@
 
 from django.db import models
 
-from bills.lines import Report as Report
 from ingest.models import owner
 from projects.models import Project
 
@@ -22,6 +21,7 @@ class Export(models.Model):
     is_fetched = models.BooleanField(default=False)
     has_more = models.BooleanField(default=False, help_text="Another page follows it.")
     snapshot = models.TextField(null=True, help_text="Shared by the pages of an answer that is paged by rows.")
+    dimensions = models.JSONField(default=list, help_text="Those that have a value in any `Line.group`.")
     digest = models.CharField(max_length=64)
     imported_at = models.DateTimeField(auto_now_add=True)
 

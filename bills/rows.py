@@ -22,9 +22,16 @@ DOLLAR_SIGNS = re.compile(r"US\$|\$|USD", re.IGNORECASE)
 GROUP_SEPARATORS = re.compile(r"[\s'’]")
 AMOUNT_WITH_COMMA = re.compile(r"[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 AMOUNT_WITH_POINT = re.compile(r"[-+]?(\d*|\d{1,3}(,\d{2,3})*,\d{3})(\.\d+)?([eE][-+]?\d+)?")
+WITH_EXPONENT = re.compile(r"\d[.,](?P<decimals>\d+)E\+(?P<exponent>\d\d)")
 THOUSAND_OR_FRACTION = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 column_key = lru_cache(maxsize=1024)(squashed)
+
+
+def has_all_its_digits(cell: str) -> bool:
+    """1.200E+03 has, and 1.2E+09 may have lost some."""
+    found = WITH_EXPONENT.fullmatch(cell)
+    return found is not None and len(found["decimals"]) >= int(found["exponent"])
 
 
 class Columns:
@@ -67,7 +74,9 @@ class Row:
         value = self.value(name)
         number = value
         if isinstance(value, str):
-            number = cells.number(cells.unrounded(value, name), name, self.delimiter)
+            number = cells.number(value, name, self.delimiter)
+            if not has_all_its_digits(value):
+                cells.unrounded(value, name)
         if number is None:
             return 0
         if type(number) not in (int, float, Decimal) or not 0 <= number <= MAX_TOKENS or number != int(number):
@@ -115,7 +124,10 @@ class Row:
         self.require(name)
         value = self.value(name)
         if type(value) in (str, int, Decimal):
-            value = cells.moment(str(value), self.options)
+            try:
+                value = cells.moment(str(value), self.options)
+            except Rejected as error:
+                raise Rejected(str(error).replace("timestamp", name, 1)) from None
         moment = values.instant(value, name, self.options.now)
         if moment is None:
             raise Rejected(f"{name} is empty")

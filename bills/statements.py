@@ -7,11 +7,13 @@ from types import ModuleType
 from bills import formats
 from bills.formats import openai_usage
 from bills.lines import AMOUNTS, DAY, DETAILS, Report, Statement, Sums, midnight
-from bills.rows import MAX_TOKENS, MAX_USD, Columns, Row
+from bills.rows import Columns, Row
 from ingest.values import Rejected, Skipped
 
 HOUR = timedelta(hours=1)
 MINUTE = timedelta(minutes=1)
+# What the table's columns hold with room to spare.
+MAX_SUM = 10**14
 
 
 class Idle(Skipped):
@@ -50,7 +52,10 @@ def statement_of(reader: ModuleType, rows: list[Row], groups: list[dict[str, str
     if len(reports) > 1:
         raise Rejected(f"it mixes {' and '.join(sorted(reports))}; save each in a file of its own")
     fill_in_ends(lines)
-    statement = Statement(reader.PROVIDER, reports.pop(), lines if groups else merged(lines))
+    statement = Statement(reader.PROVIDER, reports.pop(), lines)
+    # Amounts stay apart, since their number says how far rounding can have moved their sum.
+    if not groups and statement.report != Report.COST:
+        statement.lines = merged(lines)
     if workspace_column:
         statement.workspace_column = workspace_column
         statement.workspaces = sorted(workspaces)
@@ -89,6 +94,6 @@ def merged(lines: Iterable[Sums]) -> list[Sums]:
         if total is not line:
             for name in AMOUNTS:
                 setattr(total, name, getattr(total, name) + getattr(line, name))
-        if max(total.tokens, total.searches, total.requests) > 4 * MAX_TOKENS or abs(total.usd) > 2 * MAX_USD:
+        if max(getattr(total, name) for name in AMOUNTS) > MAX_SUM or total.usd < -MAX_SUM:
             raise Rejected(f"the rows of {line.day} add up to more than any bill")
     return list(by_kind.values())

@@ -52,7 +52,8 @@ class Billed:
 
     @property
     def tokens(self) -> Tokens:
-        return Tokens(*(sum(getattr(part.tokens, name) for part in self.usage) for name in COUNTS))
+        fresh, read, write, output = (sum(getattr(part.tokens, name) for part in self.usage) for name in COUNTS)
+        return Tokens(fresh, read, write, output)
 
 
 def billed(project_id: int, first: date, last: date) -> list[Billed]:

@@ -10,7 +10,7 @@ from django.db.models import F, Max, Min, Q, Sum
 from bills.ledger import DayChange, Outcome
 from bills.lines import PROVIDER_NAMES, Report
 from bills.models import Export, Line
-from bills.replacing import Size, size_of
+from bills.parts import Size, size_of
 from cachemeter_client.logs.score import counted
 
 MOST_NAMED = 5

@@ -2,13 +2,13 @@
 
 import math
 import os
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
+from time import sleep
 from typing import Any
 
 import httpx2
@@ -130,7 +130,7 @@ class Api:
                     return response
                 problem = f"{self.provider} answered {response.status_code}."
             self.say(f"{problem} Trying again in {wait:g} s.")
-            time.sleep(wait)
+            sleep(wait)
 
     def refusal(self, response: httpx2.Response, path: str) -> FetchFailed:
         message = f"{self.provider} answered {path} with {response.status_code}"

@@ -36,13 +36,6 @@ FORMATS = (
 )
 
 
-class UnknownExport(Rejected):
-    def __init__(self, columns: Columns) -> None:
-        nearest = max(FORMATS, key=lambda known: sum(map(columns.has, known.REQUIRED)))
-        lacking = ", ".join(missing(nearest, columns))
-        super().__init__(f"this is no export that Cachemeter knows. For {nearest.NAME}, it lacks: {lacking}")
-
-
 def matching(columns: Columns) -> ModuleType | None:
     return next((known for known in FORMATS if known.matches(columns)), None)
 
@@ -52,9 +45,11 @@ def missing(known: ModuleType, columns: Columns) -> list[str]:
 
 
 def format_of(columns: Columns) -> ModuleType:
-    known = matching(columns)
-    if known is None:
-        raise UnknownExport(columns)
-    if lacking := missing(known, columns):
-        raise Rejected(f"this looks like {known.NAME}, but lacks these columns: {', '.join(lacking)}")
-    return known
+    matched = matching(columns)
+    nearest = matched or max(FORMATS, key=lambda known: sum(map(columns.has, known.REQUIRED)))
+    lacking = ", ".join(missing(nearest, columns))
+    if lacking and matched:
+        raise Rejected(f"this looks like {matched.NAME}, but lacks these columns: {lacking}")
+    if lacking:
+        raise Rejected(f"this is no export that Cachemeter knows. To be {nearest.NAME}, it lacks: {lacking}")
+    return nearest

@@ -2,7 +2,7 @@
 
 from bills.lines import TOKENS, Sums
 from bills.rows import Row
-from ingest.values import Rejected
+from ingest.values import Rejected, choice
 
 TIERS = {"flex_discount": "flex", "priority_on_demand": "priority"}
 
@@ -17,7 +17,8 @@ def bucket(row: Row) -> Sums:
 
 def with_details(line: Sums, row: Row, tier: str) -> Sums:
     tier = tier.lower()
-    line.tier = "fast" if row.text("speed").lower() == "fast" else TIERS.get(tier, tier)
+    speed = choice(row.text("speed").lower(), "speed", ("standard", "fast"))
+    line.tier = "fast" if speed == "fast" else TIERS.get(tier, tier)
     if geography := row.text("inference_geo").lower():
         line.region = "us" if geography == "us" else "global"
     if window := row.text("context_window").lower():
