@@ -26,15 +26,13 @@ class Chargeback:
     def breakdowns(self, selection: Selection, calls: int, most: int) -> dict[str, Any]:
         """The document's `by_tag` and `by_user`. One that exists but was not worked out is None."""
         by_tag: dict[str, Any] = dict.fromkeys(tags_in(selection, calls, self.wanted))
-        found = {"by_tag": by_tag, "by_user": None if has_values(selection, "user", calls) else []}
-        choices = choices_in(found)
-        for choice in choices:
-            if self.is_the_only_one and choice != chosen(self.wanted, choices):
-                continue
-            if choice in by_tag:
-                by_tag[choice] = rows.ranked_by(selection, TAG + choice, most)
-            else:
-                found["by_user"] = rows.by_user(selection, most)
+        found: dict[str, Any] = {"by_tag": by_tag, "by_user": None if has_values(selection, "user", calls) else []}
+        shown = chosen(self.wanted, choices_in(found))
+        for tag in by_tag:
+            if tag == shown or not self.is_the_only_one:
+                by_tag[tag] = rows.ranked_by(selection, TAG + tag, most)
+        if found["by_user"] is None and (shown == USERS or not self.is_the_only_one):
+            found["by_user"] = rows.by_user(selection, most)
         return found
 
 

@@ -7,8 +7,9 @@ from typing import Any
 from dashboard.changes.bars import Bar, with_sign
 from dashboard.charts.figure import Figure
 from dashboard.templatetags.figures import CENT, places, usd
+from pricing.cost import ZERO
 
-MOST_STEPS = 5
+MOST_STEPS = 6
 
 
 def round_step(span: Decimal) -> Decimal:
@@ -20,8 +21,8 @@ def round_step(span: Decimal) -> Decimal:
 
 def dollar_axis(amounts: list[Decimal]) -> dict[str, Any]:
     """It includes zero, and ends a little past the highest amount."""
-    low = min(0, *amounts)
-    high = (max(0, *amounts) or CENT) * Decimal("1.05")
+    low = min([ZERO, *amounts])
+    high = (max([ZERO, *amounts]) or CENT) * Decimal("1.05")
     step = round_step(high - low)
     decimals = 0 if step >= 1 else max(2, -step.adjusted())
     ticks = []
