@@ -8,7 +8,6 @@ from uuid import UUID
 from langchain_core.callbacks import BaseCallbackHandler  # type: ignore[import-not-found]
 
 from cachemeter_client import langchain_calls as calls
-from cachemeter_client.counts import field
 from cachemeter_client.faults import harmless
 from cachemeter_client.meter import Meter
 from cachemeter_client.observation import Observation
@@ -63,7 +62,7 @@ class MeterCallback(BaseCallbackHandler):  # type: ignore[misc]
 
     def on_llm_end(self, response: Any, *, run_id: UUID, **_: Any) -> None:
         with harmless():
-            run, message = self.open_runs.pop(run_id, None), message_with_usage(response)
+            run, message = self.open_runs.pop(run_id, None), calls.message_with_usage(response)
             if run and not calls.is_from_own_cache(message):
                 run.finish(message)
 
@@ -71,16 +70,11 @@ class MeterCallback(BaseCallbackHandler):  # type: ignore[misc]
         """Also called for a stream that the app stops reading. A request that was refused cost nothing."""
         with harmless():
             run = self.open_runs.pop(run_id, None)
-            if run and "first_token_ms" in run.observation.fields:
+            if run is None:
+                return
+            if answer := calls.unparsed_answer(response):
+                run.observation.see(answer)
+                run.observation.finish()
+            elif "first_token_ms" in run.observation.fields:
                 run.observation.fields["unfinished"] = True
-                run.finish(message_with_usage(response))
-
-
-def message_with_usage(result: Any) -> Any:
-    """Where a call has several candidates, each carries the usage of the whole call."""
-    for candidates in field(result, "generations") or ():
-        for candidate in candidates:
-            message = field(candidate, "message")
-            if field(message, "usage_metadata"):
-                return message
-    return None
+                run.finish(calls.message_with_usage(response))

@@ -95,6 +95,26 @@ def graph_thread(metadata: Json) -> Json:
     return {"conversation": str(metadata["thread_id"]), "agent": f"{name}:{path}" if name else path}
 
 
+def messages_in(result: Any) -> list[Any]:
+    messages = []
+    for candidates in field(result, "generations") or ():
+        messages += [candidate.message for candidate in candidates if hasattr(candidate, "message")]
+    return messages
+
+
+def message_with_usage(result: Any) -> Any:
+    """Where a call has several candidates, each carries the usage of the whole call."""
+    return next((message for message in messages_in(result) if field(message, "usage_metadata")), None)
+
+
+def unparsed_answer(result: Any) -> Any:
+    """The provider's body, where the error is that it was cut off or malformed. It has been paid for all the same."""
+    for message in messages_in(result):
+        if message.response_metadata.get("status_code") == 200:
+            return message.response_metadata.get("body")
+    return None
+
+
 def is_from_own_cache(message: Any) -> bool:
     """LangChain repeats the first answer's usage, and marks it in this way."""
     return bool(field(field(message, "usage_metadata"), "total_cost") == 0)

@@ -1,8 +1,10 @@
 """A LiteLLM callback, for its SDK and its proxy. See docs/integrations.md."""
 
+import json
 from functools import cache
 from typing import Any
 
+import litellm  # type: ignore[import-not-found]
 from litellm.integrations.custom_logger import CustomLogger  # type: ignore[import-not-found]
 from litellm.responses.utils import ResponsesAPIRequestUtils  # type: ignore[import-not-found]
 
@@ -84,25 +86,35 @@ class MeterCallback(CustomLogger):  # type: ignore[misc]
             is_estimate = call.is_usage_withheld and not usage.get("prompt_tokens_details")
             if details.has_prompt(usage) and not is_estimate:
                 add_result(observation, payload, usage)
+                if observation.on_id:
+                    observation.on_id(providers_id(kwargs))
         observation.finish()
 
 
 def add_result(observation: Observation, payload: Json, usage: Json) -> None:
     fields = observation.fields
-    fields["tags"] = details.with_request_tags(fields.get("tags") or {}, payload)
-    for name, value in details.billing_fields(payload).items():
-        fields[name] = fields.get(name) or value
+    details.complete_fields(fields, payload)
     observation.duration_ms = details.milliseconds_until(payload.get("endTime"), fields["timestamp"])
     if payload.get("stream"):
         fields["first_token_ms"] = details.milliseconds_until(payload.get("completionStartTime"), fields["timestamp"])
-    # The next request will name the provider's id, which LiteLLM packs into its own.
-    providers_id = ResponsesAPIRequestUtils.decode_previous_response_id_to_original_previous_response_id(payload["id"])
-    observation.see({"id": providers_id, "usage": usage})
+    observation.see({"usage": usage})
+
+
+def providers_id(kwargs: Json) -> str:
+    """What the next request will name the response by. LiteLLM packs it into an id, which its proxy may encrypt."""
+    body = kwargs.get("original_response")
+    if isinstance(body, str) and body.startswith("{"):
+        return str(json.loads(body).get("id"))
+    packed = kwargs["standard_logging_object"]["id"]
+    return str(ResponsesAPIRequestUtils.decode_previous_response_id_to_original_previous_response_id(packed))
 
 
 @cache
 def from_environment() -> MeterCallback:
-    return MeterCallback(Meter())
+    callback = MeterCallback(Meter())
+    # LiteLLM would do this at its first ordinary call, but a pass-through route may come before that.
+    litellm.input_callback.append(callback)
+    return callback
 
 
 def __getattr__(name: str) -> MeterCallback:

@@ -19,7 +19,8 @@ MOST_TAGS, LONGEST_TAG_KEY, LONGEST_TEXT = 20, 64, 256
 
 
 def is_model_call(details: Json) -> bool:
-    return bool(MODEL_CALLS.search(str(details.get("call_type"))))
+    is_mocked = field(details.get("litellm_params"), "mock_response")
+    return bool(MODEL_CALLS.search(str(details.get("call_type")))) and not is_mocked
 
 
 def request_sent(details: Json) -> tuple[Json, str]:
@@ -72,9 +73,10 @@ def implied_fields(details: Json, url: str) -> Json:
     """What holds unless the request or the meter says otherwise."""
     metadata = metadata_of(details)
     team = label(metadata.get("user_api_key_team_alias"))
+    is_proxied = "user_api_key_end_user_id" in metadata
     return {
         "app": label(metadata.get("user_api_key_alias")) or team,
-        "user": label(metadata.get("user_api_key_end_user_id") or details.get("user")),
+        "user": label(metadata["user_api_key_end_user_id"] if is_proxied else details.get("user")),
         "tags": {"team": team} if team else None,
         "region": region_at(url),
     }
@@ -98,6 +100,12 @@ def usage_of(payload: Json) -> Json:
 
 def has_prompt(usage: Json) -> bool:
     return bool(usage.get("prompt_tokens") or usage.get("input_tokens"))
+
+
+def complete_fields(fields: Json, payload: Json) -> None:
+    fields["tags"] = with_request_tags(fields.get("tags") or {}, payload)
+    for name, value in billing_fields(payload).items():
+        fields[name] = fields.get(name) or value
 
 
 def billing_fields(payload: Json) -> Json:

@@ -50,6 +50,10 @@ class Meter:
         self._keeper: KeepWarm | None = None
         LEAVING.prepare()
 
+    def __deepcopy__(self, _: Any) -> "Meter":
+        """Frameworks copy a model together with its callbacks."""
+        return self
+
     @property
     def dropped(self) -> int:
         """Records that this process could not deliver, or that the server refused."""

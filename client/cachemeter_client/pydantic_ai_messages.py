@@ -10,7 +10,8 @@ PART_FIELDS = ("part_kind", "tool_name", "tool_call_id", "args")
 
 
 def request_of(messages: list[Any], parameters: Any) -> Json:
-    system, history = [], []
+    system: list[str] = []
+    history: list[Json] = []
     for message in messages:
         blocks = []
         for part in message.parts:

@@ -3,8 +3,9 @@
 import pytest
 
 from tests.conformance import provider
+from tests.conformance import wiretap as wiretapping
 
-pytest.register_assert_rewrite("tests.conformance.rig")
+pytest.register_assert_rewrite("tests.conformance.rig", "tests.conformance.metered")
 
 from tests.conformance.rig import Rig  # noqa: E402
 
@@ -13,3 +14,9 @@ from tests.conformance.rig import Rig  # noqa: E402
 def rig(server, request, tmp_path_factory):
     with provider.serve() as running:
         yield Rig(server, running, request.path.stem, tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(scope="module")
+def wiretap(server):
+    with wiretapping.serve(server) as running:
+        yield running

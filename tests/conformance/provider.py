@@ -11,6 +11,8 @@ The first part of a request's path names the account to bill. Apps use their Cac
 
 The step is the number of tool results in the request. The first two replies call the request's first tool, with no
 arguments. The prompt's text makes no difference, but Claude caches only if a marker asks, and at that marker's TTL.
+An account with `broken` in its name is the exception: it reads nothing if its system prompt differs from its last one.
+The account `refused` gets 404.
 """
 
 import json
@@ -32,6 +34,13 @@ PROTOCOLS = {
     r"enerateContent$": gemini,
     r"/converse(-stream)?$": bedrock,
 }
+FORMS = {
+    anthropic: "messages",
+    openai_chat: "chat",
+    openai_responses: "responses",
+    gemini: "gemini",
+    bedrock: "converse",
+}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -39,14 +48,19 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         path = unquote(urlsplit(self.path).path)
         protocol = next((module for pattern, module in PROTOCOLS.items() if re.search(pattern, path)), None)
-        if protocol is None:
+        if protocol is None or path.startswith("/refused/"):
             self.send_error(404)
             return
         charge = protocol.charge(path, request)
         charge.request_id = f"req_{uuid4().hex}"
         charge.received_at = time.time()
         charge.streamed = bool(request.get("stream") or re.search(r":stream|-stream$", path))
-        self.server.bills[path.split("/")[1]].append(charge)
+        charge.request, charge.form = request, FORMS[protocol]
+        account = path.split("/")[1]
+        bill = self.server.bills[account]
+        if "broken" in account and bill and system_prompt(request) != system_prompt(bill[-1].request):
+            charge.miss()
+        bill.append(charge)
 
         tool = None if charge.is_last else first_tool(request)
         if charge.streamed:
@@ -78,6 +92,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def system_prompt(request):
+    places = [request.get(name) for name in ("system", "instructions", "systemInstruction", "system_instruction")]
+    return places + [found for found in objects(request) if found.get("role") in ("system", "developer")]
 
 
 def first_tool(request):

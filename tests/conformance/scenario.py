@@ -4,7 +4,7 @@ A tool loop of three steps: two tool calls, then an answer. Each step reads what
 and caches more. Every count is large enough that losing it costs over a cent.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 
 # For each step: the prompt's cacheable prefix, the rest of the prompt, and the output.
@@ -48,6 +48,17 @@ class Charge:
     request_id: str = ""
     streamed: bool = False
     received_at: float = 0
+    # The request's body, and the name of its API.
+    request: dict = field(default_factory=dict, repr=False)
+    form: str = ""
+
+    def miss(self):
+        """Nothing could be read, so it is all written again, or billed as plain input."""
+        if self.write:
+            self.write += self.read
+        else:
+            self.fresh += self.read
+        self.read = 0
 
     @property
     def prompt(self):

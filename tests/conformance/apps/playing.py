@@ -1,9 +1,11 @@
 """What the Python apps share. Each plays the scenario once for every app name on its command line."""
 
+import json
 import os
 import sys
 import time
 import traceback
+from datetime import UTC, datetime
 from functools import partial
 
 import manual
@@ -15,7 +17,8 @@ GEMINI = "gemini-3.5-flash"
 
 QUESTION = "Where is my order?"
 MARKER = {"type": "ephemeral", "ttl": "1h"}
-SYSTEM = [{"type": "text", "text": "You help customers.", "cache_control": MARKER}]
+INSTRUCTIONS = "You help customers."
+SYSTEM = [{"type": "text", "text": INSTRUCTIONS, "cache_control": MARKER}]
 NO_ARGUMENTS = {"type": "object", "properties": {}}
 FUNCTION = {"name": "look_up", "description": "Finds the order.", "parameters": NO_ARGUMENTS}
 
@@ -26,11 +29,18 @@ def look_up() -> str:
 
 
 class App:
-    """Its name is a route, and then `-plain` or `-streamed`."""
+    """Its name is a route, and then `-plain` or `-streamed`. These words may come before the route:
+
+    `metered_`: it reports through the client, and not by the manual's recipe.
+    `async_`: it uses the library's async functions.
+    `broken_`: its system prompt holds the time.
+    """
 
     def __init__(self, name):
         self.name = name
-        self.route, _, mode = name.rpartition("-")
+        route, _, mode = name.rpartition("-")
+        self.route = route.removeprefix("metered_").removeprefix("async_").removeprefix("broken_")
+        self.is_metered, self.is_async, self.is_broken = ("metered_" in name), ("async_" in name), ("broken_" in name)
         self.streamed = mode == "streamed"
         self.url = f"{os.environ['PROVIDER_URL']}/{name}"
         self.names = {}
@@ -47,7 +57,24 @@ class App:
 
     def follow(self, source, **names):
         """Runs a row of the manual's table of recipes."""
-        exec(manual.recipe(source), self.names | names)
+        if not self.is_metered:
+            exec(manual.recipe(source), self.names | names)
+
+    def set_up(self, containing, **names):
+        """Runs a snippet of the manual's page on integrations, and returns the names that it defines."""
+        exec(manual.snippet("docs/integrations.md", containing).replace("support-bot", self.name), names)
+        self.meter = names["meter"]
+        return names
+
+    def instructions(self):
+        return f"{INSTRUCTIONS} It is {datetime.now(UTC)}." if self.is_broken else INSTRUCTIONS
+
+    def marked_instructions(self):
+        return [SYSTEM[0] | {"text": self.instructions()}]
+
+    def tell(self, **facts):
+        """For the test to check."""
+        print(f"\n{self.name} tells {json.dumps(facts)}")
 
 
 def play(routes):

@@ -35,8 +35,12 @@ def aws_chunks(events):
 
 
 def aws_frame(kind, payload):
+    return aws_message({":event-type": kind, ":content-type": "application/json", ":message-type": "event"}, payload)
+
+
+def aws_message(fields, payload):
     headers = b""
-    for name, value in {":event-type": kind, ":content-type": "application/json", ":message-type": "event"}.items():
+    for name, value in fields.items():
         headers += bytes([len(name)]) + name.encode() + struct.pack(">BH", STRING_HEADER, len(value)) + value.encode()
     body = json.dumps(payload).encode()
     # The length includes the two lengths and the two checksums.
