@@ -16,6 +16,7 @@ from bills import formats, pages, tables
 from bills.formats import openrouter_activity, openrouter_calls
 from bills.lines import Statement
 from bills.rows import Columns
+from cachemeter_client.logs import databases
 from ingest.call import Call
 from ingest.files import decompressed, read_file
 from ingest.files.columns import is_header, read_header
@@ -102,6 +103,8 @@ def is_item(path: str, names: set[str]) -> bool:
 
 def holds_calls(head: bytes) -> bool:
     """OpenRouter's CSV is both."""
+    if head.startswith(databases.MAGIC):  # a coding agent's, which cannot be read from its start alone
+        return True
     if openrouter_calls.matches(Columns(tables.find_header(head.decode(errors="replace")).names)):
         return False
     with suppress(Rejected):

@@ -176,9 +176,10 @@ WEEK = ledgers.analytics_row(3, 5) | {"ending_at": "2026-11-10T00:00:00Z"}
         ("day,model,spend\n2026-11-03,a,1\n", "no export that Cachemeter knows.* lacks: usage_date_utc, cost_usd"),
         (record(), "use `cachemeter import`"),
         ("timestamp,model,input_tokens\n2026-11-03,a,1\n", "use `cachemeter import`"),
+        ("SQLite format 3\0", "use `cachemeter import`"),
         ("", "the file is empty"),
     ],
-    ids=lambda value: value if isinstance(value, str) and len(value) < 70 else "",
+    ids=lambda value: value if isinstance(value, str) and value.isprintable() and len(value) < 70 else "",
 )
 def test_a_wrong_export_is_refused_whole(api, export, message):
     with pytest.raises(Rejected, match=message):

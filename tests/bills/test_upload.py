@@ -40,3 +40,5 @@ def test_uploading_bills_and_removing_one(page, server, tmp_path):
     page.get_by_role("button", name="Remove <b>cost.csv").click()
     expect(page.get_by_text("Removed <b>cost.csv.")).to_be_visible()
     expect(page.locator("#ledger li")).to_have_count(1)
+    page.get_by_role("link", name="Compare them with your calls").click()
+    expect(page.locator("main")).to_contain_text("claude-sonnet-4-6")
