@@ -7,7 +7,7 @@ from analysis.outcomes.kinds import LOST, Outcome
 from dashboard.alerts import shifts
 from dashboard.alerts.shifts import Count, Minute, Onset
 from dashboard.alerts.symptoms import DEAR_CALL, Symptom, minutes_of
-from dashboard.alerts.traffic import BASELINE, DAY, HOUR, Traffic, Trouble
+from dashboard.alerts.traffic import BASELINE, DAY, Traffic, Trouble
 from dashboard.models import Alert
 from stats import summaries
 from stats.misses import by_remedy
@@ -16,7 +16,8 @@ from stats.misses import by_remedy
 FOLLOWED_FOR = 4 * DAY
 # Faults with no release to blame, and this close to the last, are one that comes and goes.
 RELAPSE_WITHIN = timedelta(minutes=30)
-ENOUGH_FAULTY_CALLS = 100
+# Dollars a day go by the latest calls that are enough in both ways.
+ENOUGH_FAULTY_CALLS, ENOUGH_TIME = 100, timedelta(minutes=15)
 # A lull in which this many faulty calls were due shows that they come in bursts.
 DUE_IN_A_LULL = 12
 
@@ -25,7 +26,7 @@ def diagnose(traffic: Traffic, trouble: Trouble, alert: Alert) -> None:
     """Goes by the first symptom that has a start. If none has, the app has long had the first."""
     found = []
     for symptom in trouble.symptoms:
-        minutes = history(traffic, symptom)
+        minutes = without_fixed_faults(traffic, symptom, minutes_of(traffic.since(traffic.now - BASELINE), symptom))
         if Count.of(minutes).faulty:
             found.append((symptom, minutes, shifts.onset(minutes, trouble.is_sudden)))
     if not found:
@@ -39,13 +40,19 @@ def diagnose(traffic: Traffic, trouble: Trouble, alert: Alert) -> None:
     alert.usual_share, alert.usual_call_usd = Count.of(onset.usual).share, usd_per_call(onset.usual)
 
 
-def history(traffic: Traffic, symptom: Symptom) -> list[Minute]:
-    """The last week, without the faults that have been fixed."""
-    minutes = minutes_of(traffic.since(traffic.now - BASELINE), symptom)
+def without_fixed_faults(traffic: Traffic, symptom: Symptom, minutes: list[Minute]) -> list[Minute]:
+    """Their minutes are emptied, and stay only to keep the releases in order."""
+    minutes = list(minutes)
     for alert in traffic.alerts:
-        if alert.healthy_since and (alert.symptom == symptom.name or not symptom.is_an_outcome):
-            start, end = alert.since.replace(second=0, microsecond=0), alert.healthy_since
-            minutes = [minute for minute in minutes if not start <= minute.first_at < end]
+        is_related = alert.symptom == symptom.name or not symptom.is_an_outcome
+        if not (is_related and alert.healthy_since and alert.resolved_at):
+            continue
+        start = alert.since.replace(second=0, microsecond=0)
+        for place, minute in enumerate(minutes):
+            # While a fix rolls out, the last faulty calls come among the first healthy ones.
+            end = alert.resolved_at if minute.faulty else alert.healthy_since
+            if start <= minute.first_at < end:
+                minutes[place] = Minute(minute.first_at, minute.release)
     return minutes
 
 
@@ -87,7 +94,9 @@ def update(traffic: Traffic, alert: Alert, minutes: list[Minute]) -> None:
         for _, remedy in by_remedy(traffic.since(alert.since).where("outcome", alert.cause)):
             alert.remedy = remedy or ""
             break
-    stretch = latest_stretch([minute for minute in minutes if minute.first_at >= alert.since - timedelta(minutes=1)])
+    own = [minute for minute in minutes if minute.first_at >= alert.since - timedelta(minutes=1)]
+    own = without_fixed_faults(traffic, Symptom(alert.symptom), own)
+    stretch = latest_stretch(shifts.split_off_healthy(own, alert.usual_share)[0])
     # An alert from before these were kept has no usual amount. Of lost dollars, that is next to nothing.
     if stretch and (alert.usual_call_usd is not None or alert.cause in LOST):
         extra = usd_per_call(stretch) - (alert.usual_call_usd or 0)
@@ -103,7 +112,7 @@ def latest_stretch(minutes: list[Minute]) -> list[Minute]:
     stretch: list[Minute] = []
     faulty = 0
     for minute in reversed(minutes):
-        if faulty >= ENOUGH_FAULTY_CALLS and minutes[-1].first_at - minute.first_at > HOUR:
+        if faulty >= ENOUGH_FAULTY_CALLS and minutes[-1].first_at - minute.first_at > ENOUGH_TIME:
             break
         stretch.append(minute)
         faulty += minute.faulty

@@ -13,6 +13,7 @@ from dashboard.alerts.traffic import DAY, LATEST_CALLS, Traffic, Trouble
 from dashboard.models import Alert
 from dashboard.templatetags.figures import percent
 from pricing.charge import charge_of
+from stats.calls import newest
 
 TITLE = "Hit rate fell"
 THRESHOLD = "points under the last week's"
@@ -92,7 +93,8 @@ def is_back(totals: Totals, threshold: Decimal, alert: Alert) -> bool:
 
 def is_still_low(traffic: Traffic, threshold: Decimal, alert: Alert, healthy_since: datetime) -> bool:
     """Though its cause has gone. If another cause has taken over, that is a new fault with an alert of its own."""
-    healthy = [item for item in traffic.latest if item.call.started_at >= healthy_since]
+    calls, _ = newest(traffic.since(healthy_since), LATEST_CALLS)
+    healthy = traffic.analysed(calls)
     # The later half, since a new prompt's first calls have to write it.
     settled = healthy[: max(FEWEST_CALLS, len(healthy) // 2)]
     if is_back(totals_of(settled), threshold, alert):

@@ -20,13 +20,13 @@ class Minute(NamedTuple):
     """One release's calls in one minute."""
 
     first_at: datetime
-    first_faulty_at: datetime | None
     release: str
-    calls: int
-    faulty: int
+    calls: int = 0
+    faulty: int = 0
     # Without those that missed for another reason, which say nothing about this fault.
-    telling: int
-    usd: Decimal
+    telling: int = 0
+    usd: Decimal = Decimal(0)
+    first_faulty_at: datetime | None = None
 
 
 class Count(NamedTuple):
@@ -137,33 +137,40 @@ def has_burst_like(minutes: list[Minute], burst: Count) -> bool:
     return False
 
 
-def longest_lull(minutes: list[Minute], healthy_share: float) -> int:
+def longest_lull(minutes: list[Minute], tolerated_share: float) -> int:
     """The most healthy calls in a row that faulty ones have followed."""
     longest = lull = 0
     for minute in minutes:
-        if minute.faulty > healthy_share * minute.telling:
+        if minute.faulty > tolerated_share * minute.telling:
             longest, lull = max(longest, lull), 0
         else:
             lull += minute.telling
     return longest
 
 
-def recovery(minutes: list[Minute], usual_share: float, now: datetime) -> datetime | None:
-    """When the healthy calls began, if they show that the fault is over. `minutes` start with the fault."""
-    best, start, healthy_share = float(CLEAR_FALL), 0, 0.0
+def healthy_share(usual_share: float, faulty: Count) -> float:
+    return usual_share + REMNANT * (faulty.share - usual_share)
+
+
+def split_off_healthy(minutes: list[Minute], usual_share: float) -> tuple[list[Minute], list[Minute]]:
+    """`minutes` start with the fault. Gives its minutes, and any at the end that are clearly back to usual."""
+    best, start = float(CLEAR_FALL), len(minutes)
     for place, before, after in splits(minutes):
-        limit = usual_share + REMNANT * (before.share - usual_share)
         found = evidence(after, before)
-        if after.calls >= FEWEST_HEALTHY_CALLS and after.share <= limit and found > best:
-            best, start, healthy_share = found, place, limit
-    if not start:
+        if after.calls >= FEWEST_HEALTHY_CALLS and after.share <= healthy_share(usual_share, before) and found > best:
+            best, start = found, place
+    return minutes[:start], minutes[start:]
+
+
+def recovery(minutes: list[Minute], usual_share: float, now: datetime) -> datetime | None:
+    """When the healthy calls began, if they show that the fault is over."""
+    faulty, healthy = split_off_healthy(minutes, usual_share)
+    if not healthy or now - healthy[0].first_at < SHORTEST_HEALTH:
         return None
-    faulty, healthy = minutes[:start], minutes[start:]
     is_coming_back = best_rise(healthy)[0] > NEARLY_AS_WELL
-    if is_coming_back or now - healthy[0].first_at < SHORTEST_HEALTH:
-        return None
     # A fault that comes and goes is not over after one more lull, unless a new release has come with it.
+    lull = longest_lull(faulty, healthy_share(usual_share, Count.of(faulty)))
     is_a_new_release = healthy[-1].release not in {minute.release for minute in faulty}
-    if not is_a_new_release and Count.of(healthy).calls <= 2 * longest_lull(faulty, healthy_share):
+    if is_coming_back or (Count.of(healthy).calls <= 2 * lull and not is_a_new_release):
         return None
     return healthy[0].first_at

@@ -50,8 +50,8 @@ def minutes_of(selection: Selection, symptom: Symptom) -> list[Minute]:
     conditions = where(selection, [exact_range(selection)], dimensions.conditions_on_facts(selection))
     missed = dimensions.is_one_of("outcome", map(str, (*LOST, Outcome.COLD_START)))
     rows = sql.fetch(f"""
-        SELECT min(first_at), min(first_faulty_at), coalesce(release, ''),
-            sum(calls)::bigint, sum(faulty)::bigint, sum(telling)::bigint, sum(usd)
+        SELECT min(first_at), coalesce(release, ''),
+            sum(calls)::bigint, sum(faulty)::bigint, sum(telling)::bigint, sum(usd), min(first_faulty_at)
         FROM (
             SELECT date_trunc('minute', started_at) AS minute, label_id, min(started_at) AS first_at,
                 min(started_at) FILTER (WHERE is_faulty) AS first_faulty_at, sum(calls) AS calls,
@@ -63,6 +63,6 @@ def minutes_of(selection: Selection, symptom: Symptom) -> list[Minute]:
                 FROM analysis_fact WHERE {conditions} ORDER BY started_at DESC LIMIT (SELECT {MOST_CALLS})
             ) facts GROUP BY minute, label_id
         ) row, {labels.JOIN.format(project_id=selection.project.pk)}
-        GROUP BY minute, release ORDER BY 1, 3
+        GROUP BY minute, release ORDER BY 1, 2
     """)
     return [Minute(*row) for row in rows]

@@ -7,13 +7,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from analysis.explained import Explained
-from analysis.periods import BUCKET, bucket_of
+from analysis.periods import bucket_of
 from analysis.totals import Summary
+from dashboard.alerts import pace
 from dashboard.alerts.symptoms import Symptom
 from dashboard.models import Alert
+from ingest.call import Call
 from stats import summaries
 from stats.calls import explain, newest
-from stats.query import Query
 from stats.selection import Selection
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
@@ -21,8 +22,6 @@ BASELINE = 7 * DAY
 LATEST_CALLS, FEWEST_LATEST_CALLS = 500, 20
 # Of all that was lost. A cause with less is not what tripped a rule.
 SMALLEST_SUSPECT = Decimal("0.1")
-# A mean of calls a day goes back a week, or further to find this many calls.
-ENOUGH_FOR_A_PACE, LONGEST_FOR_A_PACE = 200, 28 * DAY
 
 
 class Trouble(NamedTuple):
@@ -91,9 +90,13 @@ class Traffic:
     @cached_property
     def latest(self) -> list[Explained]:
         """The last hour's calls that have been analysed, newest first. Of a sparse app, a few older ones too."""
-        calls, _ = newest(self.since(max(self.now - HOUR, self.fixed_at or self.now - HOUR)), LATEST_CALLS)
+        start = self.fixed_at or self.now - DAY
+        calls, _ = newest(self.since(max(start, self.now - HOUR)), LATEST_CALLS)
         if 0 < len(calls) < FEWEST_LATEST_CALLS:
-            calls, _ = newest(self.since(self.fixed_at or self.now - DAY), FEWEST_LATEST_CALLS)
+            calls, _ = newest(self.since(start), FEWEST_LATEST_CALLS)
+        return self.analysed(calls)
+
+    def analysed(self, calls: list[Call]) -> list[Explained]:
         return [item for item in explain(self.selection.project, calls) if item.verdict]
 
     @property
@@ -103,23 +106,4 @@ class Traffic:
 
     @cached_property
     def calls_per_day(self) -> Decimal:
-        """Over whole days, so that nights count as much as they should. An app under a day old has its pace so far."""
-        days = Query(self.between(self.now - LONGEST_FOR_A_PACE - DAY), ("day",), measures=("calls",)).run()
-        if not days:
-            return Decimal(0)
-        # Trials before a launch, or the time before it grew, say nothing of today's volume.
-        lately = max(totals.calls for totals in list(days.values())[-2:])
-        launch_day = next(day for (day,), totals in days.items() if totals.calls * 2 >= lately)
-        launch = summaries.first_fact_at(self.since(launch_day)) or launch_day
-        first = summaries.first_fact_at(self.since(launch - DAY)) or launch
-        age = self.now - first
-        if age < DAY:
-            return self.calls_since(first) / Decimal(max(age, BUCKET) / DAY)
-        whole_days = max((self.now - launch) // DAY, 1) * DAY
-        span = min(whole_days, BASELINE)
-        if self.calls_since(self.now - span) < ENOUGH_FOR_A_PACE:
-            span = min(whole_days, LONGEST_FOR_A_PACE)
-        return self.calls_since(self.now - span) / span.days
-
-    def calls_since(self, start: datetime) -> Decimal:
-        return Decimal(sum(totals.calls for totals in Query(self.since(start), measures=("calls",)).run().values()))
+        return pace.calls_per_day(self.selection, self.now)

@@ -106,6 +106,45 @@ def test_settings_for_the_project_and_for_an_app(api, browser_client):
     assert sorted(Alert.objects.values_list("app", flat=True)) == ["a", "c"]
 
 
+def test_a_mistyped_app_and_a_budget_with_no_amount_get_a_message(api, browser_client):
+    api.send(record(app="support-bot")).get("summary")
+    url = f"/projects/{api.project.pk}/alerts/"
+    assert "Did you mean “support-bot”?" in browser_client.post(url, {"rule": "hit_rate", "app": "Suport-bot"}).text
+    for amount in ("", "0"):
+        assert "needs an amount" in browser_client.post(url, {"rule": "budget", "enabled": 1, "threshold": amount}).text
+    assert not AlertSetting.objects.exists()
+    for _ in range(2):
+        assert browser_client.post(url, {"rule": "budget", "app": "support-bot"}).status_code == 302
+
+
+def test_a_budget_blames_no_release_and_is_kept_up_to_date(api):
+    AlertSetting.objects.create(project=api.project, rule="budget", threshold=10)
+    api.send(*(record(n * 60, write=200_000, release="7") for n in range(40)))
+    assert check(api, END + 1170) == ["budget", "net_cost"]
+    check(api, END + 2400)
+    [budget] = [alert for alert in api.get("alerts")["results"] if alert["rule"] == "budget"]
+    assert (budget["app"], budget["release"], budget["cause"], budget["fix"]) == (None, None, None, None)
+    assert budget["what"].startswith("$30.00 is spent")  # 40 × 200,000 tokens at $3.75 a million
+
+
+def test_switching_rules_off(api, browser_client):
+    Destination.objects.create(project=api.project, address="team@example.com", site_url="http://127.0.0.1:8000")
+    check(api.send(*(record(n * 60, write=200_000) for n in range(40))), END + 2400)
+    url = f"/projects/{api.project.pk}/alerts/"
+
+    page = browser_client.post(url, {"rule": "daily_loss"}, follow=True).text
+    assert "Switched off" in page and "Resolved" not in page
+    assert check(api, END + 2460) == ["net_cost"] and Delivery.objects.count() == 1
+
+    browser_client.post(url, {"rule": "net_cost"})
+    assert check(api, END + 2520) == []
+    assert [alert["state"] for alert in api.get("alerts")["results"]] == ["switched_off"] * 2
+    assert Delivery.objects.latest("pk").subject == "test: Switched off: Caching costs more than it saves in default"
+
+    AlertSetting.objects.all().delete()
+    assert check(api.send(*(record(n * 60, read=200_000) for n in range(40, 50))), END + 3000) == []
+
+
 def test_a_budget(api):
     AlertSetting.objects.create(project=api.project, rule="budget", threshold=100)
     api.send(record(timestamp="2026-10-01"))
@@ -118,6 +157,11 @@ def test_a_budget(api):
 def test_an_unpriced_model(api):
     assert check(api.send(record(model="brand-new")), END + 1) == ["unpriced"]
     assert "brand-new" in Alert.objects.get().what
+
+
+def test_an_old_release_is_not_blamed_for_a_new_model(api):
+    api.send(record(-7200, release="1"), record(model="brand-new", release="1"))
+    assert check(api, END + 1) == ["unpriced"] and Alert.objects.get().release == ""
 
 
 def test_a_model_that_is_priced_during_the_check_does_not_alert(api, browser_client):

@@ -1,4 +1,3 @@
-import email
 from datetime import UTC, datetime, timedelta
 
 import psutil
@@ -9,6 +8,7 @@ from django.utils import timezone
 from dashboard.models import Delivery, Destination
 from dashboard.notifications import deliveries
 from tests.support.api import record
+from tests.support.receivers import Inbox
 from tests.support.servers import Server, eventually, free_port, mock_provider
 
 
@@ -48,10 +48,16 @@ def test_a_message_is_given_up_visibly(add, api, browser_client):
     assert "Given up after 6 attempts" in browser_client.get(f"/projects/{api.project.pk}/delivery/").text
 
 
-class Inbox(list):
-    async def handle_DATA(self, server, session, envelope):
-        self.append(email.message_from_bytes(envelope.content))
-        return "250 OK"
+def test_a_destination_is_not_added_twice_or_for_nothing(add, api, browser_client, settings):
+    settings.ALLOW_PRIVATE_DESTINATIONS = True
+    for address in ("team@example.com", "http://127.0.0.1:1/hook", "http://127.0.0.1:1/HOOK"):
+        assert add(address).status_code == 302
+    for address in (" Team@Example.com ", "HTTP://127.0.0.1:1/hook/"):
+        assert "already a destination" in add(address).text
+    for address in ("http://", "http://127.0.0.1:port/", "http://[127.0.0.1/"):
+        assert 'class="error"' in add(address).text
+    page = browser_client.post(f"/projects/{api.project.pk}/delivery/", {"address": "other@example.com"})
+    assert "gets nothing" in page.text and Destination.objects.count() == 3
 
 
 SET_UP = """
