@@ -3,6 +3,7 @@ from typing import Any
 
 from dashboard.charts.figure import DOLLAR_HOVER, DOLLARS, Figure, Timeline, bars, colour, figure, line
 from dashboard.charts.time_axis import FEW
+from dashboard.reports.drawings import DAYS_BETWEEN_LABELS
 from dashboard.templatetags.figures import plus_savings, usd
 
 COST_PARTS = {"read": "Read", "write": "Write", "fresh": "Fresh", "output": "Output", "fee": "Fees"}
@@ -61,5 +62,5 @@ def month_by_day(days: list[dict[str, Any]]) -> Figure:
     paid = [day["cost"] for day in days]
     uncached = [day["uncached"] for day in days]
     traces = [bars("Cost", "read", x, paid, hoverinfo="skip"), *uncached_traces(x, paid, uncached)]
-    xaxis = {"title": {"text": "Day"}, "tick0": 1, "dtick": 5, "range": [0.4, max(x, default=1) + 0.6]}
+    xaxis = {"title": {"text": "Day"}, "tick0": 1, "dtick": DAYS_BETWEEN_LABELS, "range": [0.4, len(x) + 0.6]}
     return figure(traces, xaxis=xaxis, yaxis=DOLLARS)

@@ -5,11 +5,11 @@ from itertools import count
 from typing import Any
 
 from dashboard.changes.bars import Bar, with_sign
-from dashboard.charts.figure import Figure
 from dashboard.templatetags.figures import CENT, places, usd
 from pricing.cost import ZERO
 
 MOST_STEPS = 6
+DAYS_BETWEEN_LABELS = 5
 
 
 def round_step(span: Decimal) -> Decimal:
@@ -33,19 +33,13 @@ def dollar_axis(amounts: list[Decimal]) -> dict[str, Any]:
     return {"low": float(low), "high": float(high), "ticks": ticks}
 
 
-def days(figure: Figure) -> dict[str, Any]:
-    """Of `trends.month_by_day`. Like the page at first, it leaves out the line that waits for a click."""
-    bars, xaxis = figure["data"][0], figure["layout"]["xaxis"]
-    labelled = bars["x"][xaxis["tick0"] - 1 :: xaxis["dtick"]]
-    return {
-        "name": bars["name"],
-        "title": xaxis["title"]["text"],
-        "bars": [
-            {"label": str(day) if day in labelled else "", "usd": cost}
-            for day, cost in zip(bars["x"], bars["y"], strict=True)
-        ],
-        "axis": dollar_axis([Decimal(str(cost or 0)) for cost in bars["y"]]),
-    }
+def cost_per_day(days: list[dict[str, Any]]) -> dict[str, Any]:
+    """As `trends.month_by_day` is at first, without the line that waits for a click."""
+    bars = []
+    for index, day in enumerate(days):
+        label = "" if index % DAYS_BETWEEN_LABELS else str(day["day"])
+        bars.append({"label": label, "usd": day["cost"]})
+    return {"bars": bars, "axis": dollar_axis([Decimal(str(day["cost"] or 0)) for day in days])}
 
 
 def waterfall(bars: list[Bar]) -> dict[str, Any]:

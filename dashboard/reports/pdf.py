@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 from django.conf import settings
 
-from dashboard.charts.trends import month_by_day
 from dashboard.reports import drawings
 from dashboard.reports.sheet import Sheet
 
@@ -35,7 +34,7 @@ def render(sheet: Sheet) -> bytes:
     import typst
 
     data = {"project": sheet.document["project"], **{name: getattr(sheet, name) for name in PARTS.split()}}
-    data["days"] = drawings.days(month_by_day(sheet.days))
+    data["days"] = drawings.cost_per_day(sheet.days)
     data["waterfall"] = sheet.changes and drawings.waterfall(sheet.changes["bars"])
     template = settings.BASE_DIR / "templates" / "reports" / "report.typ"
     inputs = {"report": msgspec.json.encode(data).decode()}

@@ -54,8 +54,8 @@
     }
   })
   let days = grid(columns: (1fr,) * chart.bars.len(), align: center, ..chart.bars.map(bar => tick-label(bar.label)))
-  let legend = [#box(square(size: 5pt, fill: paid)) #tick-label(chart.name)]
-  grid(columns: (auto, 1fr), gutter: 6pt, [], legend, amounts, bars, [], days, [], align(center, tick-label(chart.title)))
+  let legend = [#box(square(size: 5pt, fill: paid)) #tick-label("Cost")]
+  grid(columns: (auto, 1fr), gutter: 6pt, [], legend, amounts, bars, [], days, [], align(center, tick-label("Day")))
 }
 
 #let waterfall(chart) = {
