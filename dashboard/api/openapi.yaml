@@ -198,7 +198,20 @@ components:
           description: Fingerprints, in prompt order.
           type: array
           maxItems: 16
-          items: {type: object, required: [name, hash], properties: {name: *text, hash: *text, tokens: *count, extends: *text}}
+          items:
+            type: object
+            required: [name, hash]
+            properties:
+              name: *text
+              hash: *text
+              tokens: *count
+              extends: *text
+              scheme: {<<: *text, description: "The version, form and key that made the hashes."}
+              whole: *text
+              count: *count
+              extends_count: *count
+              blocks: {type: string, description: Short hashes that locate a change.}
+              names: {type: array, maxItems: 512, items: {type: string, maxLength: 128}}
         kind: {enum: [warmup, keep_warm, null]}
         compacted: {type: boolean}
         coding_agent: {<<: *text, description: "The program that wrote the request, such as claude_code or codex."}
@@ -300,6 +313,20 @@ components:
         outcome: {enum: [hit, ttl_expired, prefix_changed, parallel_start, model_switched, unexplained, compacted, cold_start, not_cached, too_short, unknown, null]}
         certainty: {enum: [confirmed, likely, null]}
         changed: *text
+        changed_at:
+          description: Where fingerprints place the change.
+          type: array
+          maxItems: 10
+          items:
+            type: object
+            properties:
+              change: {enum: [added, removed, moved, edited]}
+              position: *count
+              last_position: *count
+              moved_from: *maybe_count
+              name: *text
+              from_token: *maybe_count
+              to_token: *maybe_count
         gap_seconds: {type: [number, "null"]}
         lost_tokens: *maybe_count
         lost_usd: *maybe_money

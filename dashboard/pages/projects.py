@@ -8,6 +8,7 @@ from django.shortcuts import redirect, render
 from django.template.defaultfilters import date, pluralize
 from django.utils.timezone import localtime, now
 
+from bills import sums
 from dashboard.pages.frame import action_of, owners_page, show
 from dashboard.parameters import zone_names
 from dashboard.scope import Scope
@@ -46,13 +47,13 @@ class SettingsForm(ProjectForm):
 
 
 def home(request: HttpRequest) -> HttpResponse:
-    """Opens the project asked for, or else the first with calls. An empty one opens on Set-up."""
+    """Opens the project asked for, or else the first with calls or a bill. An empty one opens on Set-up."""
     mine = list(projects_of(request.user))
     wanted = [project for project in mine if str(project.pk) == request.GET.get("project")] or mine
     if not wanted:
         return redirect("new-project")
     for project in wanted:
-        if has_calls(project):
+        if has_calls(project) or sums.extent(project.pk):
             return redirect("overview", project.pk)
     return redirect("setup", wanted[0].pk)
 

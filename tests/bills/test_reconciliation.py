@@ -375,3 +375,4 @@ def test_a_project_with_only_a_bill(books):
         assert f"The cost was ${billed_usd(week):.2f}" in page
     assert "There is no bill" in books.page("reconciliation/?from=2026-10-01&through=2026-10-31")
     assert books.api.get("summary")["calls"] == 0
+    assert books.client.get("/").headers["Location"] == books.url
