@@ -1,4 +1,4 @@
-import { isObject } from "./json.js";
+import { isObject, type Json } from "./json.js";
 
 /** A record's fields, under the names that the server reads. See docs/sending.md. */
 export interface Fields {
@@ -29,8 +29,13 @@ export interface Fields {
 
 /** The inner fields win, unless they are undefined. Tags are joined, and copied so that the app may change its own. */
 export function merged(outer: Fields, inner: Fields): Fields {
-  const given = Object.entries(inner).filter(([, value]) => value !== undefined);
-  const fields: Fields = { ...outer, ...Object.fromEntries(given) };
+  const fields: Json = { ...outer };
+  for (const [name, value] of Object.entries(inner)) {
+    if (value !== undefined) {
+      // Null takes a field away. A database's id may be a BigInt, which JSON lacks.
+      fields[name] = typeof value === "bigint" ? String(value) : (value ?? undefined);
+    }
+  }
   if (isObject(inner.tags)) {
     fields.tags = { ...outer.tags, ...inner.tags };
   }

@@ -63,7 +63,7 @@ export class Observation {
 
   /** The app may let go of a stream without closing it. The call then ends with `holder`, or with the process. */
   lastsAsLongAs(holder: object): void {
-    if (abandoned && !this.#isFinished) {
+    if (abandoned && !this.#isFinished && !openCalls.has(this)) {
       abandoned.register(holder, this, this);
       openCalls.add(this);
     }

@@ -1,7 +1,7 @@
 /** One meter's records, from the end of a call until the server has them. */
 
 import { Losses, typeOf } from "./faults.js";
-import { isPresent, type Json } from "./json.js";
+import type { Json } from "./json.js";
 import { prepareToLeave } from "./leaving.js";
 import type { Destination } from "./posting.js";
 import { endsBy, randomId } from "./runtime.js";
@@ -24,10 +24,9 @@ export class Outbox {
   /** A record that cannot be made is counted as dropped. */
   add(make: () => Json): void {
     try {
-      const given = Object.entries(make()).filter(([, value]) => isPresent(value));
-      const record = Object.fromEntries(given);
+      const record = make();
       record.request_id ??= `client-${randomId()}`; // so that a retry is safe
-      this.#sender().add(JSON.stringify(record, spellingBigInts), this.losses);
+      this.#sender().add(JSON.stringify(record), this.losses);
     } catch (error) {
       this.losses.addDropped(`a record could not be serialised (${typeOf(error)})`);
     }
@@ -52,8 +51,4 @@ export class Outbox {
   #sender(): Sender {
     return busySenders.get(senderName(this.to, this.mostQueued)) ?? new Sender(this.to, this.mostQueued);
   }
-}
-
-function spellingBigInts(_key: string, value: unknown): unknown {
-  return typeof value === "bigint" ? String(value) : value;
 }

@@ -49,7 +49,14 @@ export class Reply {
   watch(promise: ApiPromise): ApiPromise {
     const { parseResponse, _thenUnwrap, asResponse } = promise;
     this.#promises.push(promise);
-    promise.parseResponse = async (client, attempt) => this.#see(await parseResponse.call(promise, client, attempt));
+    promise.parseResponse = async (client, attempt) => {
+      try {
+        return this.#see(await parseResponse.call(promise, client, attempt));
+      } catch (error) {
+        this.observation?.lastsAsLongAs(this); // the body broke off, and the SDK may still ask again
+        throw error;
+      }
+    };
     // Seen before the transform, which throws for an answer that is cut off, and has been paid for all the same.
     replace(promise, "_thenUnwrap", (transform) => {
       return this.watch(_thenUnwrap.call(promise, (data, attempt) => transform(this.#see(data), attempt)));
@@ -66,8 +73,8 @@ export class Reply {
     if (!this.observation) {
       return;
     }
-    this.observation.lastsAsLongAs(this);
     if (options.stream) {
+      this.observation.lastsAsLongAs(this);
       this.observation.endsWith(controller.signal);
     }
     if (this.#isAwaited) {
@@ -108,10 +115,11 @@ export class Reply {
   async #readCopy(response: Response): Promise<void> {
     const clone = response.clone();
     clones.set(response, clone);
-    // If the body breaks off and the app awaits the call after all, the SDK may still ask again.
     const data = await clone.json().catch(() => undefined);
     if (data) {
       this.#see(data, response.headers.get("request-id") ?? response.headers.get("x-request-id"));
+    } else {
+      this.observation?.lastsAsLongAs(this);
     }
   }
 

@@ -9,7 +9,9 @@ type StorageClass = new <Value>() => Storage<Value>;
 
 interface Builtins {
   "node:async_hooks"?: { AsyncLocalStorage: StorageClass };
-  "node:crypto"?: { createHmac(hash: string, key: Uint8Array): { update(data: Uint8Array): { digest(): Uint8Array } } };
+  "node:crypto"?: {
+    createHmac(hash: string, key: Uint8Array): { update(data: Uint8Array): { digest(as: "hex"): string } };
+  };
 }
 
 interface Process {

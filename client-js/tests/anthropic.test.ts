@@ -34,8 +34,8 @@ const WAYS: Record<string, (client: Anthropic) => PromiseLike<unknown>> = {
   "the beta stream helper": (client) => client.beta.messages.stream(REQUEST).finalMessage(),
   tee: async (client) => Promise.all((await client.messages.create(STREAMED)).tee().map(collect)),
   toReadableStream: async (client) => new Response((await client.messages.create(STREAMED)).toReadableStream()).text(),
-  "a thread": (client) => threadOf(client).send(PRIVATE),
-  "a thread's stream": (client) => threadOf(client).stream(PRIVATE).finalMessage(),
+  "a thread": (client) => threadOf(client).send(REQUEST.messages),
+  "a thread's stream": (client) => threadOf(client).stream(REQUEST.messages).finalMessage(),
   "a raw stream's text": async (client) => (await client.messages.create(STREAMED).asResponse()).text(),
   "a raw stream's body": async (client) =>
     new Response((await client.messages.create(STREAMED).asResponse()).body).text(),

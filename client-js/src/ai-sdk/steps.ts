@@ -23,6 +23,10 @@ export function callOf(model: Model, params: object, request: unknown): Call {
   const implied = sellerOf({ name: model.provider, url: field(request, "url") ?? baseUrl, model: model.modelId });
   const [name] = model.provider.split(".");
   implied.provider ??= NAMED_PROVIDERS.find((known) => known === name);
+  // Version 5 drops the TTL from Bedrock's markers, and does not show the body that would say so.
+  if (name === "amazon-bedrock" && field(model, "specificationVersion") === "v2") {
+    implied.ttl = "5m";
+  }
   const read = harmless("read a prompt", () => {
     return providersRequest(model, field(request, "body")) ?? { body: ownRequest(params), form: OWN_FORM };
   });

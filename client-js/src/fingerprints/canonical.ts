@@ -129,7 +129,7 @@ export function camelCased(value: Json): Json {
   return Object.fromEntries(sent.map(([key, member]) => [camelCase(key), member]));
 }
 
-export function base64(bytes: Uint8Array): string {
+function base64(bytes: Uint8Array): string {
   let binary = "";
   for (const byte of bytes) {
     binary += String.fromCharCode(byte);

@@ -1,17 +1,19 @@
 /** HMAC-SHA-256 of lines of text. */
 
 import { builtin } from "../runtime.js";
-import { base64 } from "./canonical.js";
 
 type Bytes = Uint8Array<ArrayBuffer>;
-type Sign = (bytes: Bytes) => Uint8Array | Promise<Uint8Array>;
+/** Gives the digest in hex. */
+type Sign = (bytes: Bytes) => string | Promise<string>;
 
-const HASH_BYTES = 12;
-const SHORT_BYTES = 3;
+const HASH_DIGITS = 24;
+const SHORT_DIGITS = 6;
 const LINE_FEED = 10;
 
+const encoder = new TextEncoder();
+
 export function utf8(text: string): Bytes {
-  return new TextEncoder().encode(text);
+  return encoder.encode(text);
 }
 
 /** Lines in one buffer, so that any run of them can be hashed without a copy. */
@@ -47,12 +49,13 @@ export class Hasher {
 
   async hash(bytes: Bytes): Promise<string> {
     const digest = await this.#sign(bytes);
-    return Array.from(digest.subarray(0, HASH_BYTES), (byte) => byte.toString(16).padStart(2, "0")).join("");
+    return digest.slice(0, HASH_DIGITS);
   }
 
   async short(bytes: Bytes): Promise<string> {
     const digest = await this.#sign(bytes);
-    return base64(digest.subarray(0, SHORT_BYTES));
+    const bits = Number.parseInt(digest.slice(0, SHORT_DIGITS), 16);
+    return btoa(String.fromCharCode(bits >> 16, (bits >> 8) & 255, bits & 255));
   }
 }
 
@@ -60,11 +63,12 @@ export class Hasher {
 function signer(key: Bytes): Sign {
   const node = builtin("node:crypto");
   if (node) {
-    return (bytes) => node.createHmac("sha256", key).update(bytes).digest();
+    return (bytes) => node.createHmac("sha256", key).update(bytes).digest("hex");
   }
   let imported: Promise<CryptoKey> | undefined;
   return async (bytes) => {
     imported ??= crypto.subtle.importKey("raw", key, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
-    return new Uint8Array(await crypto.subtle.sign("HMAC", await imported, bytes));
+    const digest = new Uint8Array(await crypto.subtle.sign("HMAC", await imported, bytes));
+    return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
   };
 }

@@ -7,7 +7,8 @@ import type { Snapshot } from "./snapshot.js";
 
 const VERSION = 2;
 const KEY_ID_DIGITS = 8;
-const REMEMBERED_PARTS = 200;
+const REMEMBERED_PARTS = 32;
+const LONGEST_REMEMBERED = 500_000;
 
 export interface Segment {
   name: "tools" | "system" | "memory" | "history";
@@ -25,8 +26,8 @@ export interface Segment {
 export class Segments {
   readonly hasher: Hasher;
   #keyId: string | undefined;
-  // By a part's hash, since tools and system prompts seldom change.
-  #blocks = new Recent<string>(REMEMBERED_PARTS);
+  // By their text. Tools and system prompts seldom change, and comparing them is far quicker than hashing them.
+  #parts = new Recent<Segment>(REMEMBERED_PARTS);
 
   constructor(
     key: string,
@@ -45,7 +46,8 @@ export class Segments {
     if (ends.system > 0) {
       const segment = await this.#system("system", form, system.slice(0, ends.system));
       if (ends.system < system.length) {
-        segment.whole = await this.hashOf(system); // so that moving a marker within it is no change
+        // So that moving a marker within it is no change.
+        segment.whole = (await this.#system("system", form, system)).hash;
       }
       segments.push(segment);
     }
@@ -66,26 +68,33 @@ export class Segments {
   }
 
   async #tools({ form, tools, toolNames }: Snapshot): Promise<Segment> {
-    const lines = new Lines(tools);
-    const segment = await this.#segment("tools", form, lines);
-    await this.#addBlocks(segment, () => blocks.toolBlocks(this.hasher, toolNames, lines));
+    const segment = await this.#part("tools", form, tools, (lines) => blocks.toolBlocks(this.hasher, toolNames, lines));
     if (this.sendsToolNames) {
       segment.names = toolNames.slice(0, blocks.MOST_TOOLS).map(blocks.printable);
     }
     return segment;
   }
 
-  async #system(name: Segment["name"], form: string, texts: string[]): Promise<Segment> {
-    const lines = new Lines(texts);
-    const segment = await this.#segment(name, form, lines);
-    await this.#addBlocks(segment, () => blocks.systemBlocks(this.hasher, lines));
-    return segment;
+  #system(name: Segment["name"], form: string, texts: string[]): Promise<Segment> {
+    return this.#part(name, form, texts, (lines) => blocks.systemBlocks(this.hasher, lines));
   }
 
-  async #addBlocks(segment: Segment, make: () => Promise<string>): Promise<void> {
-    const key = `${segment.name} ${segment.hash}`;
-    segment.blocks = this.#blocks.get(key) ?? (await make());
-    this.#blocks.set(key, segment.blocks);
+  async #part(
+    name: Segment["name"],
+    form: string,
+    texts: string[],
+    blocksOf: (lines: Lines) => Promise<string>,
+  ): Promise<Segment> {
+    const key = [name, form, ...texts].join(" ");
+    let segment = this.#parts.get(key);
+    if (!segment) {
+      const lines = new Lines(texts);
+      segment = { ...(await this.#segment(name, form, lines)), blocks: await blocksOf(lines) };
+    }
+    if (key.length <= LONGEST_REMEMBERED) {
+      this.#parts.set(key, segment);
+    }
+    return { ...segment };
   }
 
   async #segment(name: Segment["name"], form: string, lines: Lines, size = lines.bytes.length): Promise<Segment> {
