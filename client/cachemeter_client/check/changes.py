@@ -127,7 +127,7 @@ def changed_block(earlier: Request, later: Request, index: int) -> Finding:
 
 def how_it_was_edited(old: Block, new: Block) -> str:
     if old.text == new.text:
-        return f"its role was {old.role}, then {new.role}."
+        return f"its role was {old.role or 'none'}, then {new.role or 'none'}."
     at = shared_length(old.text, new.text)
     both = f"{excerpt(old.text, at)}, then {excerpt(new.text, at)}."
     if unstable := unstable_at(new.text, at):

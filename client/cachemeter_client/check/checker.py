@@ -7,10 +7,10 @@ from typing import Any
 from cachemeter_client.check import changes, markers
 from cachemeter_client.check.cache import Cache, Use
 from cachemeter_client.check.conversations import Conversations, Turn
-from cachemeter_client.check.models import unknown_model_note
+from cachemeter_client.check.notes import Notes
 from cachemeter_client.check.report import Finding, Report, Usage, describe_findings
 from cachemeter_client.check.request import NotARequest, Request, RequestReader
-from cachemeter_client.check.texts import unstable_in
+from cachemeter_client.check.tables import Setting
 
 
 def check_requests(requests: Iterable[Mapping[str, Any]], *, model: str | None = None) -> Report:
@@ -43,8 +43,7 @@ class Checker:
         self.reader, self.cache, self.conversations = RequestReader(default_model), Cache(), Conversations()
         self.usage: list[Usage] = []
         self.findings: list[Finding] = []
-        # By subject, so that each is made once.
-        self.notes: dict[Hashable, str] = {}
+        self.notes = Notes()
         # The last request under each key that one is looked up by.
         self.last: dict[Hashable, Request] = {}
         # A short prompt is no fault in a conversation that grows. Each of these stands unless its proof turns up.
@@ -53,8 +52,7 @@ class Checker:
 
     def add(self, number: int, body: Any) -> None:
         request = self.reader.read(number, body)
-        if not request.model.is_known:
-            self.notes[request.model.name] = unknown_model_note(request.model)
+        self.notes.add(request)
         if refusals := markers.refusals(request):
             self.findings += refusals
             self.usage.append(Usage(number, request.sizes[-1], 0, 0))
@@ -65,10 +63,8 @@ class Checker:
 
     def report(self) -> Report:
         standing = [finding for proof, finding in self.doubts if proof not in self.proofs]
-        notes = list(self.notes.values())
-        if len(self.usage) == 1:
-            notes.append("One request cannot show that its prefix stays the same. Check two or more.")
-        return Report(self.usage, sorted(self.findings + standing, key=lambda finding: finding.request), notes)
+        findings = sorted(self.findings + standing, key=lambda finding: finding.request)
+        return Report(self.usage, findings, self.notes.texts())
 
     def add_whole(self, request: Request) -> None:
         use, turns = self.cache.send(request), self.conversations.turns_of(request)
@@ -79,7 +75,6 @@ class Checker:
             self.findings.append(markers.no_marker(request))
             return
         self.check_size(request)
-        self.note_unstable_text(request)
         if predecessors := self.conversations.predecessors(request, turns):
             findings = changes_from_any(predecessors, request, use)
         else:
@@ -93,14 +88,10 @@ class Checker:
     def add_held(self, request: Request) -> None:
         """Only on the Responses API does such a request send its tools and instructions again."""
         self.usage.append(Usage(request.number, request.sizes[-1], None, None))
-        self.notes["held"] = (
-            "Where the provider holds a part of the prompt, reads and writes cannot be estimated, "
-            "and only what the request sends is checked."
-        )
         self.proofs |= {("read", request.model.name), ("cached", request.model.name)}
-        end = request.messages_start
         if request.form != "responses":
             return
+        end = request.messages_start
         request = replace(request, blocks=request.blocks[:end], contents=request.contents[:end], marks=[end])
         use = Use(read=0, write=0, read_end=0, entry_end=0, shared_end=0, nearest=None)
         if earlier := self.last.get(("conversation", request.held_conversation)):
@@ -116,18 +107,11 @@ class Checker:
         keys: list[Hashable] = [request.model.name, request.scope, preamble_of(request)]
         if request.held_conversation:
             keys.append(("conversation", request.held_conversation))
-        for setting in request.model.settings:
-            keys.append((request.model.name, setting.path, request.settings.get(setting)))
+        keys += [value_of(request, setting) for setting in request.model.settings]
         self.last.update(dict.fromkeys(keys, request))
 
     def check_size(self, request: Request) -> None:
         model, tokens = request.model, request.sizes[request.cached_end]
-        if model.is_near_minimum(tokens):
-            note = (
-                f"Request {request.number} caches about {tokens:,} tokens, "
-                f"near the minimum of {model.cache.minimum:,}. Count them with the provider to be sure."
-            )
-            self.notes.setdefault(("near", model.name), note)
         if model.can_cache(tokens):
             self.proofs.add(("cached", model.name))
             return
@@ -136,17 +120,6 @@ class Checker:
             self.doubts.append((("cached", model.name), finding))
         else:
             self.findings.append(finding)
-
-    def note_unstable_text(self, request: Request) -> None:
-        """Requests that a test builds within one second can share a timestamp."""
-        if request.model.name in self.last:
-            return
-        for block in request.blocks[: min(request.cached_end, request.messages_start)]:
-            if unstable := unstable_in(block.text):
-                note = (
-                    f"Request {request.number} has {unstable} in {block.place}. If it ever changes, the cache misses."
-                )
-                self.notes.setdefault("unstable", note)
 
     def check_start(self, request: Request, turns: list[Turn], use: Use) -> list[Finding]:
         """A new conversation should read the prefix that it shares with earlier ones."""
@@ -177,9 +150,7 @@ class Checker:
         if same and all(other.settings != request.settings for other in same):
             return changes.changed_settings(same[-1], request, model.settings)
         shared = [setting for setting in model.settings if not setting.is_per_conversation]
-        new = [
-            setting for setting in shared if (model.name, setting.path, request.settings.get(setting)) not in self.last
-        ]
+        new = [setting for setting in shared if value_of(request, setting) not in self.last]
         return changes.changed_settings(earlier, request, new)
 
 
@@ -192,6 +163,10 @@ def changes_from_any(predecessors: list[Request], request: Request, use: Use) ->
             return []
         found.append(findings)
     return min(found, key=len)
+
+
+def value_of(request: Request, setting: Setting) -> Hashable:
+    return request.model.name, setting.path, request.settings.get(setting)
 
 
 def preamble_of(request: Request) -> Hashable:

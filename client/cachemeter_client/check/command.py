@@ -4,6 +4,7 @@ import argparse
 import io
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -35,7 +36,9 @@ def main(arguments: list[str] | None = None) -> int:
         return UNREADABLE
     # Excerpts of a prompt can have characters that the terminal's encoding lacks.
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
-    print(describe(report))
+    # As when the output goes to `head`.
+    with suppress(BrokenPipeError):
+        print(describe(report), flush=True)
     return FAULTS if report.findings else PASSED
 
 

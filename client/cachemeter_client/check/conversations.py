@@ -1,7 +1,7 @@
 """Finds the earlier requests that a request may carry on from, even if its history was edited or trimmed."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from itertools import groupby
 from typing import NamedTuple
 
@@ -78,14 +78,8 @@ class Conversations:
 
     def extended_by(self, turns: list[Turn]) -> list[Sent]:
         """Those that end just before the last reply, or further back if nothing else has carried on from them."""
-        for turn in reversed(turns[:-2]):
-            if turn is not turns[-3] and turn.history in self.continued:
-                break
-            if found := self.index.get(("history", turn.history)):
-                return found
-            if turn.history in self.continued:
-                break
-        return []
+        found = self.index.get(("history", turns[-3].history))
+        return found or self.first_among_new(turns, lambda turn: ("history", turn.history))
 
     def with_last_turn_changed(self, request: Request, turns: list[Turn]) -> list[Sent]:
         """Those that differ only in the turn that has now been answered, as with context that lasts for one turn."""
@@ -102,15 +96,19 @@ class Conversations:
         answered = text_of(request, turns[-3])
         if len(turns) == 3 and self.ending_like(answered, "opening"):
             return []
-        # From the turn that was answered last, back to where the history is known. Then the new turn.
+        found = self.first_among_new(turns, lambda turn: ("last turn", turn.content))
+        if not found and len(turns) > 3:
+            found = self.ending_like(answered, ("last reply", turns[-4].content))
+        return found or self.index.get(("last turn", turns[-1].content), [])
+
+    def first_among_new(self, turns: list[Turn], key_of: Callable[[Turn], Hashable]) -> list[Sent]:
+        """Looks from the turn that was answered last, back to where the history is known."""
         for turn in reversed(turns[:-2]):
             if turn.history in self.continued:
                 break
-            if found := self.index.get(("last turn", turn.content)):
+            if found := self.index.get(key_of(turn)):
                 return found
-        if len(turns) > 3 and (found := self.ending_like(answered, ("last reply", turns[-4].content))):
-            return found
-        return self.index.get(("last turn", turns[-1].content), [])
+        return []
 
     def ending_like(self, text: str, key: Hashable) -> list[Sent]:
         recent = self.index.get(key, [])[-MOST_CANDIDATES:]

@@ -47,12 +47,3 @@ def model_of(body: Mapping[str, Any], has_markers: bool, default: str | None) ->
     needs_markers = has_markers or is_for_a_cloud or bool(body.get("system"))
     guess = ModelCache("", "marked" if needs_markers else "automatic", LOWEST_MINIMUM, minutes=5)
     return Model(name, guess, False, is_on_a_cloud)
-
-
-def unknown_model_note(model: Model) -> str:
-    subject = f"The model {model.name} is unknown" if model.name else "A request names no model"
-    needs = "markers" if model.cache.kind == "marked" else "no markers"
-    return (
-        f"{subject}. It is taken to need {needs} and {model.cache.minimum:,} tokens. "
-        "To use a known model's rules, name one with the model option."
-    )
