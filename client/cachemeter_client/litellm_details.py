@@ -14,12 +14,14 @@ VERTEX_LOCATION = re.compile(r"/locations/([a-z0-9-]{1,40})/|//([a-z0-9-]{1,40})
 BEDROCK_REGION = re.compile(r"//bedrock-runtime[a-z-]*\.([a-z0-9-]{1,40})\.")
 ANTHROPIC_PATH = re.compile(r"/messages\b|awPredict\b")
 REQUEST_ID_HEADERS = ("llm_provider-x-amzn-requestid", "llm_provider-request-id", "llm_provider-x-request-id")
+# All that marks a `mock_response`: the keys that LiteLLM logs before and after it.
+MOCK_KEYS = ("mock-key", "my-secret-key")
 # The server's limits. Behind a gateway, one app's odd label must not cost its calls.
 MOST_TAGS, LONGEST_TAG_KEY, LONGEST_TEXT = 20, 64, 256
 
 
 def is_model_call(details: Json) -> bool:
-    is_mocked = field(details.get("litellm_params"), "mock_response")
+    is_mocked = details.get("api_key") in MOCK_KEYS and not details.get("litellm_params", {}).get("api_base")
     return bool(MODEL_CALLS.search(str(details.get("call_type")))) and not is_mocked
 
 

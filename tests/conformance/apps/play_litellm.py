@@ -60,6 +60,7 @@ def mishaps(app):
     request = {"model": MODELS["openai"], "api_base": app.url, "messages": ASKED, "metadata": {"app": app.name}}
     unmeasured = meter().unmeasured
     litellm.completion(**request, mock_response="Soon.")
+    list(litellm.completion(**request, mock_response="Soon.", stream=True))
     litellm.completion(**request)
     list(litellm.completion(**request, stream=True))
     next(litellm.completion(**request | {"model": MODELS["anthropic"]}, stream=True))
