@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-PARTS = ("idle", "first-minute", "history", "ingest", "twins", "live", "shipping")
+PARTS = ("idle", "first-minute", "history", "ingest", "twins", "live", "report", "shipping")
 ON_REQUEST = ("busy-month",)
 
 

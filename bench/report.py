@@ -6,7 +6,7 @@ from statistics import median
 
 from django.db import connection
 
-from bench import grouping, history, idle, ingest, rig, shipping, traffic
+from bench import grouping, history, idle, ingest, monthly_report, rig, shipping, traffic
 from ingest.models import StoredCall
 from projects.models import ApiKey, Project
 
@@ -50,6 +50,11 @@ def run(folder: Path, sizes: list[int], logs: Path | None, parts: tuple[str, ...
             for late, name in ((False, "in time order"), (True, "up to 14 s late")):
                 seconds = ingest.visible_after(server.port, Project.named(name), late)
                 row(f"POST to visible at 1,000 calls/s, {name}, p95", seconds, "s")
+    if "report" in parts:
+        many = monthly_report.pdf_seconds(monthly_report.MANY_VALUES)
+        few = monthly_report.pdf_seconds(monthly_report.FEW_VALUES)
+        row("A month's PDF with 10,000 tag values, against 10", many.elapsed, "s", few.elapsed)
+        row("The same in CPU time", many.cpu, "s", few.cpu)
     if "shipping" in parts and logs:
         reading = shipping.reading_seconds(folder / "shipping", logs)
         peer = reading.pop("kvleak")

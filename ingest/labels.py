@@ -37,8 +37,12 @@ ADD = f"""
     INSERT INTO ingest_label (project_id, digest, {", ".join(FIELDS)})
     SELECT %(project)s, digest, {", ".join(FIELDS)} FROM ({SENT}) sent ORDER BY digest ON CONFLICT DO NOTHING
 """
+# Each digest was just added. Only its index can give this order, so the planner cannot choose to scan the project.
 FIND = f"""
-    SELECT (SELECT id FROM ingest_label WHERE project_id = %(project)s AND digest = sent.digest)
+    SELECT (
+        SELECT id FROM ingest_label WHERE (project_id, digest) >= (%(project)s, sent.digest)
+        ORDER BY project_id, digest LIMIT 1
+    )
     FROM ({SENT}) sent ORDER BY number
 """
 # Joins `row.label_id` to its label, with one probe of the index whatever the planner believes.

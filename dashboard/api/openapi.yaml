@@ -545,7 +545,10 @@ components:
         tz: {type: string}
         complete: {type: boolean}
         revision: {<<: *maybe_count, description: Null for the current figures.}
-        previous: {$ref: "#/components/schemas/ReportRow"}
+        project_tz: {type: string, description: The project's zone when the report was made.}
+        previous:
+          allOf: [{$ref: "#/components/schemas/ReportRow"}]
+          properties: {partial: {type: boolean, description: The month before has too few days to compare with.}}
         days: *rows
         by_app: *rows
         by_model: *rows

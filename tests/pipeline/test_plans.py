@@ -63,3 +63,11 @@ def test_a_record_is_compared_with_few_of_the_calls_that_share_its_id(api, belie
     before = dict(sql.fetch(ROWS_READ))
     assert api.post(records[::100]).json()["duplicates"] == 10
     assert max(rows - before[table] for table, rows in sql.fetch(ROWS_READ)) < 500
+
+
+def test_many_new_labels_are_found_quickly_after_the_table_was_analysed_with_one(api):
+    api.send(record(0))
+    sql.execute("ANALYZE ingest_label")
+    before = dict(sql.fetch(ROWS_READ))["ingest_label"]
+    api.send(*[record(number, tags={"customer": str(number)}) for number in range(1, 501)])
+    assert dict(sql.fetch(ROWS_READ))["ingest_label"] - before < 10 * 500
