@@ -10,9 +10,9 @@ from django.db.models import F, Max, Min, Sum
 
 from bills.lines import AMOUNTS, COUNTS, DETAILS, TOKENS, WRITES_BY_TTL, Report
 from bills.models import Line
+from cachemeter_client.families import family
 from ingest.billing import priced_tier
 from ingest.call import MODALITIES, Tokens
-from ingest.families import family
 
 Row = dict[str, Any]
 
@@ -38,7 +38,7 @@ class Usage:
 class Billed:
     day: date
     provider: str
-    # Its `ingest.families.family`, since usage and cost spell a model differently. Empty for sums that name none.
+    # Its family, since usage and cost spell a model differently. Empty for sums that name none.
     model: str
     # Whether the day's tokens were imported. Without them `usage` is empty.
     has_tokens: bool

@@ -4,8 +4,9 @@ import re
 from datetime import datetime
 from typing import Any
 
+from cachemeter_client.litellm_details import VERTEX_LOCATION, with_request_tags
 from ingest import values
-from ingest.call import MAX_TAG_KEY, MAX_TAGS, TTL_SECONDS, Call
+from ingest.call import TTL_SECONDS, Call
 from ingest.records import read_record
 from ingest.values import Fields, Json, Skipped, dig
 
@@ -14,7 +15,6 @@ OTHER_CALLS = ("embedding", "image", "speech", "transcription", "moderation", "r
 # These manage objects at the provider. They have tokens only if they fetch the results of a background call or a batch.
 MANAGING_CALLS = re.compile(r"batch|file|vector_store|fine_tuning|container|get_|list_|cancel_|delete_")
 SESSIONS = ("realtime", "websocket")
-VERTEX_LOCATION = re.compile(r"/locations/([a-z0-9-]{1,40})/|//([a-z0-9-]{1,40})-aiplatform\.")
 WHOLE_BATCH = "LiteLLM reports a whole batch as one call, which cannot be priced; import the batch's results file"
 WHOLE_SESSION = "LiteLLM reports a whole WebSocket session as one call."
 
@@ -82,12 +82,5 @@ def since(started: datetime | None, payload: Json, key: str, now: datetime) -> f
     return (moment - started).total_seconds() * 1000 if started and moment and moment >= started else None
 
 
-def tags(payload: Fields, metadata: Fields) -> Json:
-    found: Json = {"team": metadata.text("user_api_key_team_alias")}
-    given = payload.data.get("request_tags")
-    for tag in given if isinstance(given, list) else ():
-        key, colon, value = str(tag).partition(":")
-        # LiteLLM adds the User-Agent tags by itself.
-        if 0 < len(key) <= MAX_TAG_KEY and key != "User-Agent" and len(found) < MAX_TAGS:
-            found[key] = value.strip()[: values.MAX_TEXT] if colon else "true"
-    return found
+def tags(payload: Fields, metadata: Fields) -> Json | None:
+    return with_request_tags({"team": metadata.text("user_api_key_team_alias")}, payload.data)

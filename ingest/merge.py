@@ -13,8 +13,8 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from cachemeter_client.families import family
 from ingest.call import DEFAULT_APP, MAX_TAGS, NEVER_STORED, Call, Reported
-from ingest.families import family
 from ingest.telemetry import is_telemetry, names_nobody
 
 MOST_NAMES = 10

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ingest import families
+from cachemeter_client import families
 from ingest.call import Call, Reported
 from ingest.values import EPOCH
 from pricing import caches, estimates, names, regions

@@ -8,7 +8,7 @@ from functools import cached_property
 from genai_prices.data_snapshot import DataSnapshot
 from genai_prices.types import ModelInfo, ModelPrice
 
-from ingest import families
+from cachemeter_client import families
 from pricing import gaps, names
 from pricing.entries import Entry
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ingest import families
+from cachemeter_client import families
 from pricing.rates import ESTIMATE
 
 if TYPE_CHECKING:

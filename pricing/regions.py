@@ -8,7 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
-from ingest import families
+from cachemeter_client import families
 from pricing import names
 from pricing.rates import Rates
 

@@ -9,7 +9,7 @@ from django.db.models import Count, QuerySet
 from bills.lines import Report
 from bills.models import Line
 from bills.reconciliation.split import Row
-from ingest.families import family
+from cachemeter_client.families import family
 
 HALF_A_CENT = Decimal("0.005")
 # The ledger adds up the rows of different API keys, each of which was rounded. This much more is allowed for those.

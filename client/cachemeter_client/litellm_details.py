@@ -131,7 +131,8 @@ def call_id(given: str) -> str:
 
 def with_request_tags(tags: Json, payload: Json) -> Json | None:
     joined = dict(tags)
-    for tag in payload.get("request_tags") or ():
+    given = payload.get("request_tags")
+    for tag in given if isinstance(given, list) else ():
         key, colon, value = str(tag).partition(":")
         is_litellms_own = key == "User-Agent"
         if 0 < len(key) <= LONGEST_TAG_KEY and not is_litellms_own and len(joined) < MOST_TAGS:

@@ -6,6 +6,7 @@ Its cache writes are not in the block at all, but in the `providerMetadata` besi
 
 import re
 
+from cachemeter_client.model_caches import GPT_THAT_BILLS_WRITES
 from ingest.call import Call, Reported
 from ingest.formats import hermes
 from ingest.formats.corrections import add_thinking, change, is_claude_or_bedrock, recount
@@ -87,7 +88,7 @@ def add_openai_writes(call: Call, block: Fields, metadata: Fields) -> None:
     written = metadata.child(*OPENAI_PROVIDERS).child("usage").optional("cacheWriteTokens")
     if written is not None and written <= call.fresh:
         change(call, fresh=call.fresh - written, write=written, reported=int(Reported.READS_AND_WRITES))
-    elif matches(block) and re.search(hermes.GPT_THAT_BILLS_WRITES, call.model.lower()):
+    elif matches(block) and re.search(GPT_THAT_BILLS_WRITES, call.model.lower()):
         call.add_note(hermes.WRITES_HIDDEN)
 
 

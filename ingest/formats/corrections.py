@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from cachemeter_client.families import BEDROCK_ID
 from ingest.call import Call
-from ingest.families import BEDROCK_ID
 from ingest.formats.usage import INPUT_LEAVES_OUT_CACHE, nonzero
 
 COUNTS = ("fresh", "read", "write", "output", "reported", "write_ttl", "split", "parts", "own", "note")

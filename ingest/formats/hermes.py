@@ -3,12 +3,12 @@ Hermes' `prompt_tokens` includes it."""
 
 import re
 
+from cachemeter_client.model_caches import GPT_THAT_BILLS_WRITES
 from ingest.call import Call
 from ingest.formats.usage import exclusive, inclusive
 from ingest.values import Fields
 
 WRITE_SPELLINGS = ("cache_write_tokens", "cache_creation_tokens")
-GPT_THAT_BILLS_WRITES = r"gpt-(5[.-][6-9]|[6-9])"
 WRITES_HIDDEN = "This source does not report cache writes, so any are priced as plain input."
 
 

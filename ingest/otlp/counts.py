@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
+from cachemeter_client.model_caches import GPT_THAT_BILLS_WRITES
 from ingest import values
 from ingest.call import Reported
 from ingest.formats import read_usage
-from ingest.formats.hermes import GPT_THAT_BILLS_WRITES, WRITES_HIDDEN
+from ingest.formats.hermes import WRITES_HIDDEN
 from ingest.formats.usage import STORED_AS_READ, nonzero
 from ingest.otlp import instrumentors, names
 from ingest.otlp.attributes import detail, number

@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Any
 
+from cachemeter_client.families import BEDROCK_ID
 from ingest.billing import provider_by_id
 from ingest.call import Call, Reported
-from ingest.families import BEDROCK_ID
 from ingest.otlp import counts, endpoints, names, recorded, ttls
 from ingest.otlp.attributes import detail, label, pick
 from ingest.otlp.labels import content_id, shared_fields

@@ -2,7 +2,7 @@
 
 import re
 
-from ingest.formats.hermes import GPT_THAT_BILLS_WRITES
+from cachemeter_client.model_caches import GPT_THAT_BILLS_WRITES
 from ingest.values import Json
 
 CACHES = re.compile(r"claude|nova|gemini|gpt-(?!oss)|\bo[134]\b|deepseek|grok")
