@@ -2,10 +2,18 @@
 
 const logged = new Set<string>();
 
+function warn(message: string): void {
+  try {
+    console.warn(message);
+  } catch {
+    // Some apps replace the console with one that throws.
+  }
+}
+
 export function warnOnce(message: string): void {
   if (!logged.has(message)) {
     logged.add(message);
-    console.warn(message);
+    warn(message);
   }
 }
 
@@ -35,14 +43,14 @@ export class Losses {
   addDropped(reason: string): void {
     this.dropped += 1;
     if (this.dropped === 1) {
-      console.warn(`Cachemeter dropped usage records: ${reason}. See meter.dropped; this is logged once.`);
+      warn(`Cachemeter dropped usage records: ${reason}. See meter.dropped; this is logged once.`);
     }
   }
 
   addUnmeasured(): void {
     this.unmeasured += 1;
     if (this.unmeasured === 1) {
-      console.warn("Cachemeter missed a call whose usage never came. See meter.unmeasured; this is logged once.");
+      warn("Cachemeter missed a call whose usage never came. See meter.unmeasured; this is logged once.");
     }
   }
 }

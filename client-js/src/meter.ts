@@ -34,58 +34,57 @@ export interface MeterOptions extends Fields {
 
 /** Records model calls. */
 export class Meter {
-  // Not #private, which fails behind the Proxy that some frameworks put around an object.
-  private readonly to: Destination;
-  private readonly defaults: Fields;
-  private readonly fingerprints: Fingerprints;
-  private readonly outbox: Outbox;
-  private keeper: KeepWarm | undefined;
+  readonly #to: Destination;
+  readonly #defaults: Fields;
+  readonly #fingerprints: Fingerprints;
+  readonly #outbox: Outbox;
+  #keeper: KeepWarm | undefined;
 
   constructor({ url, key, hashKey, toolNames, maxQueued = 10_000, ...fields }: MeterOptions = {}) {
-    this.to = destination(url || setting("CACHEMETER_URL"), key || setting("CACHEMETER_KEY"));
-    this.defaults = merged({}, fields);
+    this.#to = destination(url || setting("CACHEMETER_URL"), key || setting("CACHEMETER_KEY"));
+    this.#defaults = merged({}, fields);
     const sendsNames = toolNames ?? /^\s*(true|1)\s*$/i.test(setting("CACHEMETER_TOOL_NAMES") ?? "");
-    this.fingerprints = new Fingerprints(hashKey || setting("CACHEMETER_HASH_KEY") || this.to.key, sendsNames);
-    this.outbox = new Outbox(this.to, maxQueued);
+    this.#fingerprints = new Fingerprints(hashKey || setting("CACHEMETER_HASH_KEY") || this.#to.key, sendsNames);
+    this.#outbox = new Outbox(this.#to, maxQueued);
   }
 
   /** Records that could not be delivered, or that the server refused. */
   get dropped(): number {
-    return this.outbox.losses.dropped;
+    return this.#outbox.losses.dropped;
   }
 
   /** Calls that have no record, because their usage never came. */
   get unmeasured(): number {
-    return this.outbox.losses.unmeasured;
+    return this.#outbox.losses.unmeasured;
   }
 
   /** Records every call of this Anthropic or OpenAI client and of its copies. Returns the same client. */
   wrap<Client extends object>(client: Client, { askForUsage = true }: { askForUsage?: boolean } = {}): Client {
-    instrument(client, { watcher: () => this.watcher(), askForUsage });
+    instrument(client, { watcher: () => this.#watcher(), askForUsage });
     return client;
   }
 
   /** For the AI SDK's `wrapLanguageModel`. The fields go with each of that model's calls. */
   middleware(fields: Fields = {}): Middleware {
     const own = merged({}, fields);
-    return middlewareFor(() => this.watcher(own));
+    return middlewareFor(() => this.#watcher(own));
   }
 
   /** Adds fields to the calls made inside the function, and returns what it returns. */
   context<Result>(fields: Fields, action: () => Result): Result {
-    return withFields(this, merged(this.fields(), fields), action);
+    return withFields(this, merged(this.#fields(), fields), action);
   }
 
   /** Takes an SDK's response, a plain object, a usage block, or the array of a stream's events. */
   record(response: unknown, fields: Fields = {}): void {
-    this.outbox.add(() => {
+    this.#outbox.add(() => {
       const counts = responseCounts(response);
       const implied: Fields = {
         timestamp: hasTime(counts) ? undefined : Date.now() / 1000,
         service_tier: isBatchResult(response) ? "batch" : undefined,
         unfinished: hasPlaceholderOutput(response) || undefined,
       };
-      return { ...merged(implied, merged(this.fields(), fields)), response: counts };
+      return { ...merged(implied, merged(this.#fields(), fields)), response: counts };
     });
   }
 
@@ -94,7 +93,7 @@ export class Meter {
    * False if time ran out, or if a record has been dropped since the last flush.
    */
   flush(timeoutMs = 10_000): Promise<boolean> {
-    return this.outbox.flush(timeoutMs);
+    return this.#outbox.flush(timeoutMs);
   }
 
   /**
@@ -110,33 +109,33 @@ export class Meter {
   keepWarm(client: Warmable, { maxPings, everyMs }: { maxPings?: number; everyMs?: number } = {}): KeepWarm {
     const ping = (request: Json, fields: Fields) => {
       // Not `context`: a timer inherits the context of the call that set it.
-      const own = merged(this.defaults, { ...fields, kind: "keep_warm" });
+      const own = merged(this.#defaults, { ...fields, kind: "keep_warm" });
       return withFields(this, own, () => sendPing(client, request));
     };
-    const most = maxPings ?? lookUpPings(this.to, this.fields().app ?? "default", REPLAY_TIMEOUT_MS, true);
-    this.keeper?.stop();
-    this.keeper = new KeepWarm(ping, Promise.resolve(most), everyMs);
-    return this.keeper;
+    const most = maxPings ?? lookUpPings(this.#to, this.#fields().app ?? "default", REPLAY_TIMEOUT_MS, true);
+    this.#keeper?.stop();
+    this.#keeper = new KeepWarm(ping, Promise.resolve(most), everyMs);
+    return this.#keeper;
   }
 
   /** By replay of the app's last 30 days. 0 if keeping warm is not its best policy. */
   recommendedPings(timeoutMs = REPLAY_TIMEOUT_MS): Promise<number> {
-    return lookUpPings(this.to, this.fields().app ?? "default", timeoutMs);
+    return lookUpPings(this.#to, this.#fields().app ?? "default", timeoutMs);
   }
 
-  private fields(): Fields {
-    return fieldsOf(this) ?? this.defaults;
+  #fields(): Fields {
+    return fieldsOf(this) ?? this.#defaults;
   }
 
-  private watcher(own: Fields = {}): Begin {
-    const fields = merged(this.fields(), own);
-    return (call) => this.begin(call, merged(call.implied, fields));
+  #watcher(own: Fields = {}): Begin {
+    const fields = merged(this.#fields(), own);
+    return (call) => this.#begin(call, merged(call.implied, fields));
   }
 
-  private begin(call: Call, fields: Fields): Observation {
+  #begin(call: Call, fields: Fields): Observation {
     // Counts are still worth having without fingerprints.
-    const link = harmless("read a prompt", () => this.link(call, fields));
-    const { outbox } = this;
+    const link = harmless("read a prompt", () => this.#link(call, fields));
+    const outbox = this.#outbox;
     const finished = (record: Json | undefined) => {
       if (!record) {
         outbox.losses.addUnmeasured();
@@ -149,15 +148,15 @@ export class Meter {
   }
 
   /** Also gives the fields the request's TTL. */
-  private link({ request, canBeRepeated, betas }: Call, fields: Fields): Link | undefined {
+  #link({ request, canBeRepeated, betas }: Call, fields: Fields): Link | undefined {
     if (!request) {
       return undefined;
     }
     const prompt = new Prompt(request.body, request.form);
     fields.ttl ??= prompt.ttl();
-    const link = this.fingerprints.link(snapshotOf(prompt), fields);
+    const link = this.#fingerprints.link(snapshotOf(prompt), fields);
     if (canBeRepeated && !fields.kind) {
-      this.keeper?.note(prompt, betas, fields, link.described);
+      this.#keeper?.note(prompt, betas, fields, link.described);
     }
     return link;
   }

@@ -4,6 +4,8 @@ import { unref } from "./runtime.js";
 
 const THIRTY_DAYS_MS = 30 * 86_400_000;
 const POLL_MS = 1000;
+// A request keeps the process alive.
+const BACKGROUND_TIMEOUT_MS = 5000;
 const STILL_RUNNING = 202;
 
 /** By replay of the app's last 30 days. 0 if keeping warm is not its best policy. */
@@ -18,7 +20,10 @@ export async function lookUpPings(
   const deadline = Date.now() + timeoutMs;
   while (Date.now() < deadline) {
     const headers = { Authorization: `Bearer ${to.key}` };
-    const response = await fetch(url, { headers, signal: AbortSignal.timeout(timeoutMs) });
+    const response = await fetch(url, {
+      headers,
+      signal: AbortSignal.timeout(isBackground ? BACKGROUND_TIMEOUT_MS : timeoutMs),
+    });
     const text = await response.text();
     if (!response.ok) {
       throw new Error(`the server answered ${response.status}`);

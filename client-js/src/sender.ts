@@ -40,6 +40,7 @@ export class Sender {
   #notBefore = 0;
   #timer: Timer | undefined;
   #request: AbortController | undefined;
+  #requestBegan = 0;
 
   constructor(
     private readonly to: Destination,
@@ -69,7 +70,8 @@ export class Sender {
     }
     const settled = new Promise<void>((resolve) => last.onSettled.push(resolve));
     this.#failures = 0;
-    if (!this.#request) {
+    // A serverless platform may have cut an earlier request off so that it never ends.
+    if (!this.#request || Date.now() > this.#requestBegan + PATIENT_TIMEOUT_MS) {
       this.#sendAfter(this.#notBefore - Date.now());
     }
     return endsBy(settled, deadline);
@@ -103,7 +105,7 @@ export class Sender {
   async #sendNext(): Promise<void> {
     const batch = this.#nextBatch();
     const request = new AbortController();
-    const began = Date.now();
+    this.#requestBegan = Date.now();
     this.#request = request;
     const answer = await post(this.to, `[${batch.join(",")}]`, request, this.#timeoutMs);
     if (this.#request !== request) {
@@ -115,11 +117,17 @@ export class Sender {
     }
     const waitMs = this.#follow(answer, batch);
     if (waitMs > 0) {
-      this.lastFailure = { began, ended: Date.now() };
+      this.lastFailure = { began: this.#requestBegan, ended: Date.now() };
     }
     if (this.#queue.length > 0) {
-      this.#sendAfter(waitMs);
+      this.#sendAfter(waitMs || this.#pauseMs());
     }
+  }
+
+  /** A few records wait for more, unless a flush waits for them. */
+  #pauseMs(): number {
+    const isUrgent = this.#queue.length >= this.#batchSize || this.#queue.some((record) => record.onSettled.length > 0);
+    return isUrgent ? 0 : PAUSE_MS;
   }
 
   #nextBatch(): string[] {

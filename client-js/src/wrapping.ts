@@ -134,6 +134,6 @@ function lacksUsage(body: Json): boolean {
 
 /** The SDKs keep a request's headers under `values`. */
 function betasIn(headers: unknown): string | undefined {
-  const values = field(headers, "values");
-  return asText(values instanceof Headers && values.get("anthropic-beta"));
+  const values = field(headers, "values") as Partial<Headers> | undefined;
+  return asText(values?.get?.("anthropic-beta"));
 }

@@ -160,6 +160,23 @@ test("a stream that breaks off raises the same error, and is recorded", async (t
   );
 });
 
+test("a call succeeds although its prompt cannot be read", async (t) => {
+  const { client, sent, warnings } = await wrapped(t);
+  let reads = 0;
+  const message = {
+    role: "user" as const,
+    get content() {
+      reads += 1;
+      assert.ok(reads > 1, PRIVATE);
+      return PRIVATE;
+    },
+  };
+  await client.post("/v1/messages", { body: { ...REQUEST, messages: [message] } });
+  const [record] = await sent();
+  assert.deepEqual([usageOf(record), record.segments], [CLAUDE_USAGE, undefined]);
+  assert.deepEqual(warnings(), ["Cachemeter could not read a prompt (AssertionError). This is logged once."]);
+});
+
 test("a client reports to the last meter that wrapped it, once", async (t) => {
   const { client, sent } = await wrapped(t);
   const other = await Collector.start(t);

@@ -66,6 +66,16 @@ test("a batch that is too large is split, until only the record at fault is drop
   assert.equal(await meter.flush(), true);
 });
 
+test("a flush sends again what a request that never ended was carrying", async (t) => {
+  const { meter, collector } = await start(t);
+  t.mock.method(globalThis, "fetch", () => new Promise(() => undefined), { times: 1 });
+  meter.record(RESPONSE);
+  assert.equal(await meter.flush(200), false);
+  const later = Date.now() + 60_000;
+  t.mock.method(Date, "now", () => later);
+  assert.deepEqual([await meter.flush(), collector.records.length], [true, 1]);
+});
+
 test("the queue is bounded, and batches are too", async (t) => {
   const { meter, collector, warnings } = await start(t, { maxQueued: 600 });
   for (let count = 0; count < 650; count += 1) {

@@ -93,7 +93,7 @@ def test_a_conversation_passes_between_the_two_clients(rig, sdks, claude):
     assert meter.flush()
     calls = rig.calls("relay")
     assert [call["changed"] for call in calls] == [None] * 5 + ["system"]
-    assert [place["part"] for call in calls for place in call["changed_at"]] == ["system"]
+    assert [bool(call["changed_at"]) for call in calls] == [False] * 5 + [True]
     assert calls[5]["certainty"] == "confirmed"
 
 
