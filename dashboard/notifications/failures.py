@@ -23,7 +23,8 @@ def in_time(send: Callable[[], None]) -> None:
 
     def run() -> None:
         try:
-            outcome.set_result(send())
+            send()
+            outcome.set_result(None)
         except Exception as error:
             outcome.set_exception(error)
 

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 import requests
+from requests.auth import HTTPBasicAuth
 from urllib3.exceptions import MaxRetryError
 
 from dashboard.notifications import failures
@@ -49,7 +50,7 @@ class Webhook:
             raise ValueError
         auth = None
         if given.username or given.password:
-            auth = unquote_to_bytes(given.username or ""), unquote_to_bytes(given.password or "")
+            auth = HTTPBasicAuth(unquote_to_bytes(given.username or ""), unquote_to_bytes(given.password or ""))
         origin = f"{given.scheme}://{given.netloc.rpartition('@')[2]}"
         headers = {"User-Agent": "Cachemeter", "Idempotency-Key": self.message_id, **self.headers}
         request = requests.Request(self.method, origin, headers, json=self.body, auth=auth).prepare()
@@ -89,7 +90,7 @@ class Webhook:
         """The adapter follows no redirect, and leaves the answer's body unread."""
         request = self.prepare()
         with requests.Session() as session:
-            options = session.merge_environment_settings(request.url, {}, True, self.verify, None)
+            options = session.merge_environment_settings(str(request.url), {}, True, self.verify, None)
             with session.get_adapter(str(request.url)).send(
                 request, timeout=failures.STEP_SECONDS, **options
             ) as answer:

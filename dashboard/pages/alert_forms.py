@@ -53,5 +53,5 @@ class DestinationForm(forms.ModelForm):  # type: ignore[type-arg]
 
     def clean(self) -> dict[str, Any]:
         if not (self.cleaned_data.get("alerts") or self.cleaned_data.get("reports")):
-            raise forms.ValidationError("Choose alerts, reports or both. Otherwise this destination gets nothing.")
+            self.add_error("alerts", "Choose alerts, reports or both. Otherwise this destination gets nothing.")
         return self.cleaned_data

@@ -1,6 +1,7 @@
 from datetime import UTC, datetime, timedelta
 from random import Random
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from cachemeter.demo import provider, traffic
@@ -88,6 +89,16 @@ def test_loss_and_net_cost(api):
     assert check(api, END + 2400) == ["daily_loss"] and Alert.objects.get().later_rules == ["net_cost"]
     assert {(alert.cause, alert.release) for alert in Alert.objects.all()} == {("prefix_changed", "7")}
     assert check(api, END + 2 * DAY) == []
+
+
+def test_writes_that_nothing_reads_resolve_when_caching_stops(api):
+    api.send(*(record(n * 60, write=42_000 + n * 4000, conversation=f"c{n}") for n in range(30)))
+    assert check(api, END + 1800) == ["net_cost"]
+    [alert] = api.get("alerts")["results"]
+    assert alert["fix"].startswith("Put the last cache marker before")
+    assert float(alert["usd_per_day"]) == pytest.approx(1440 * 100_000 * 0.75e-6)  # the mean call's write premium
+    assert check(api.send(*(record(n * 60, fresh=100_000) for n in range(30, 37))), END + 2220) == []
+    assert check(api, END + 2280) == []
 
 
 def test_old_imports_and_low_volume_are_quiet(api):
