@@ -10,7 +10,6 @@ from django.db.models import Max
 from dashboard.alerts import incidents
 from dashboard.alerts.rules import WHOLE_PROJECT, Choices, Thresholds
 from dashboard.alerts.traffic import BASELINE, DAY, HOUR, Traffic
-from dashboard.alerts.wording import fix as fix
 from dashboard.models import Alert, LiveApp
 from ingest import labels
 from ingest.models import Pending

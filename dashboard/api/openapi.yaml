@@ -406,10 +406,13 @@ components:
         causes: {type: [array, "null"], items: {type: object, properties: {outcome: *text, before_per_1000_calls_usd: *money, after_per_1000_calls_usd: *money}}}
         predicted: {type: [array, "null"], items: {type: object, properties: {title: {type: string}, app: *text, per_1000_calls_usd: *money}}, description: Null while the earlier calls are replayed.}
     Alert:
-      description: One time that a rule fired.
+      description: One incident.
       type: object
       properties:
+        id: {type: integer}
+        state: {enum: [firing, resolved, switched_off, expired]}
         rule: {type: string}
+        rules: {type: array, items: {type: string}, description: Every rule that the fault tripped.}
         app: *text
         title: {type: string}
         what: {type: string}

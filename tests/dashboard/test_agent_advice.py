@@ -9,7 +9,7 @@ from decimal import Decimal
 import pytest
 
 from dashboard.advisor import fixes
-from dashboard.alerts import watch
+from dashboard.alerts.wording import fix as fix_of_alert
 from dashboard.models import Alert
 from stats import replays
 from stats.models import AppMark, AppSizes, ReplayJob
@@ -77,7 +77,7 @@ def test_alerts(api, cause):
     api.send(record(app="repo", coding_agent="codex"))
     for remedy in ("", *fixes.FIXES):
         alert = Alert(project=api.project, app="repo", cause=cause, remedy=remedy)
-        assert not CODE.search(watch.fix(alert))
+        assert not CODE.search(fix_of_alert(alert))
 
 
 def test_the_findings_add_up_and_the_flow_counts_them_once(api):
