@@ -48,8 +48,8 @@ def printable(name: str) -> str:
     return UNPRINTABLE.sub("?", name[:LONGEST_NAME])
 
 
-def tool_blocks(key: bytes, names: list[str], lines: list[bytes]) -> str:
-    listed = zip(names[:MOST_TOOLS], lines, strict=False)
+def tool_blocks(key: bytes, tools: list[Any], lines: list[bytes]) -> str:
+    listed = zip(map(tool_name, tools), lines, strict=False)
     return " ".join(f"{short_hash(key, utf8(quoted(name)))}:{short_hash(key, line)}" for name, line in listed)
 
 

@@ -6,10 +6,10 @@ docs/fingerprints.md specifies them, and client/fingerprint-vectors.json holds e
 import hmac
 import uuid
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachemeter_client import blocks
 from cachemeter_client.blocks import BYTES_PER_TOKEN
@@ -19,7 +19,7 @@ from cachemeter_client.threads import held_conversation, previous_response
 
 VERSION = 2
 HASH_DIGITS, KEY_ID_DIGITS = 24, 8
-REMEMBERED = 10_000
+REMEMBERED, REMEMBERED_BLOCKS = 10_000, 200
 
 
 @dataclass
@@ -33,14 +33,29 @@ class Held:
     instructions: str
 
 
+class Link(NamedTuple):
+    """The conversation that was found for a history, and whether it was an earlier call's."""
+
+    conversation: str
+    has_parent: bool
+
+
+class LastHistory(NamedTuple):
+    hash: str
+    length: int
+    previous_length: int
+
+
 class Fingerprints:
     """Takes no lock, which a fork could leave held. A race can only lose a link."""
 
     def __init__(self, key: str, tool_names: bool = False) -> None:
         self.key, self.tool_names = key.encode(), tool_names
         self.key_id = self.hash_of([b"cachemeter key id"])[:KEY_ID_DIGITS]
-        # A history's hash: its conversation. A response's id: what is held. A thread: its last history's length.
+        # A history's hash: its Link. A response's id: what is Held. A thread: its LastHistory.
         self.recent: OrderedDict[Any, Any] = OrderedDict()
+        # Of the tools, system prompts and memories that were seen lately, by name and hash.
+        self.known_blocks: dict[tuple[str, str], str] = {}
 
     def remember(self, key: Any, value: Any) -> None:
         self.recent.pop(key, None)
@@ -56,18 +71,25 @@ class Fingerprints:
         scheme = f"{VERSION}.{form}.{self.key_id}"
         return {"name": name, "scheme": scheme, "hash": digest, "tokens": size // BYTES_PER_TOKEN}
 
+    def fixed_segment(self, name: str, form: str, lines: list[bytes], make_blocks: Callable[[], str]) -> Json:
+        """Most calls repeat these parts, and their blocks take a hash each."""
+        digest = self.hash_of(lines)
+        found = self.known_blocks.get((name, digest)) or make_blocks()
+        if len(self.known_blocks) >= REMEMBERED_BLOCKS:
+            self.known_blocks.clear()
+        self.known_blocks[name, digest] = found
+        return {**self.segment(name, form, digest, sum(map(len, lines))), "blocks": found}
+
     def tools_segment(self, tools: list[Any], form: str) -> Json:
-        lines, names = lines_of(tools, form), [blocks.tool_name(tool) for tool in tools[: blocks.MOST_TOOLS]]
-        segment = self.segment("tools", form, self.hash_of(lines), sum(map(len, lines)))
-        segment["blocks"] = blocks.tool_blocks(self.key, names, lines)
+        lines, listed_tools = lines_of(tools, form), tools[: blocks.MOST_TOOLS]
+        segment = self.fixed_segment("tools", form, lines, lambda: blocks.tool_blocks(self.key, listed_tools, lines))
         if self.tool_names:
-            segment["names"] = [blocks.printable(name) for name in names]
+            segment["names"] = [blocks.printable(blocks.tool_name(tool)) for tool in listed_tools]
         return segment
 
     def system_segment(self, name: str, items: list[Any], form: str) -> Json:
         lines = lines_of(items, form)
-        segment = self.segment(name, form, self.hash_of(lines), sum(map(len, lines)))
-        return {**segment, "blocks": blocks.system_blocks(self.key, lines)}
+        return self.fixed_segment(name, form, lines, lambda: blocks.system_blocks(self.key, lines))
 
     def fixed_segments(self, prompt: Prompt) -> list[Json]:
         segments = []
@@ -115,21 +137,36 @@ class Fingerprints:
         lines = lines_of([message for message, _ in prompt.messages], prompt.form)
         if not lines:
             return {"segments": segments, "conversation": conversation}
-        chain = self.hashes_of_prefixes(lines)
+        chain, reply_starts = self.hashes_of_prefixes(lines), prompt.reply_starts()
         if conversation is None:
-            # Taken out, so that a second call that extends the same history starts a branch of its own.
-            parents = (self.recent.pop(earlier, None) for earlier in reversed(chain[:-1]))
-            conversation = next(filter(None, parents), None) or new_id()
-            self.remember(chain[-1], conversation)
+            link = self.link_of_repeat(chain, reply_starts) or self.link_to_parent(chain)
+            self.remember(chain[-1], link)
+            conversation = link.conversation
 
         sizes = [blocks.message_size(line) for line in lines]
         segment = self.segment("history", prompt.form, chain[-1], sum(sizes))
         segment |= {"count": len(lines), "blocks": blocks.history_blocks(self.key, lines, sizes)}
-        length = min(previous_length(prompt.reply_starts(), self.recent.get((conversation, agent))), len(lines))
+        length = previous_length(chain, reply_starts, self.recent.get((conversation, agent)))
         if length:
             segment |= {"extends": chain[length - 1], "extends_count": length}
-        self.remember((conversation, agent), len(lines))
+        self.remember((conversation, agent), LastHistory(chain[-1], len(lines), length))
         return {"segments": [*segments, segment], "conversation": conversation}
+
+    def link_of_repeat(self, chain: list[str], reply_starts: list[int]) -> Link | None:
+        """A request that is sent again, as after an error, finds its parent taken by the first attempt."""
+        answered = max(reply_starts, default=0)
+        if answered and chain[answered - 1] in self.recent:
+            return None  # another conversation has come the same way
+        same: Link | None = self.recent.get(chain[-1])
+        # Many conversations open with the same greeting.
+        return same if same and same.has_parent else None
+
+    def link_to_parent(self, chain: list[str]) -> Link:
+        for earlier in reversed(chain[:-1]):
+            # Taken out, so that a second call that extends the same history starts a branch of its own.
+            if parent := self.recent.pop(earlier, None):
+                return Link(parent.conversation, has_parent=True)
+        return Link(new_id(), has_parent=False)
 
     def hashes_of_prefixes(self, lines: list[bytes]) -> list[str]:
         digest, chain = hmac.new(self.key, digestmod="sha256"), []
@@ -143,10 +180,12 @@ def lines_of(items: list[Any], form: str) -> list[bytes]:
     return list(map(Canonical(form).line, items))
 
 
-def previous_length(reply_starts: list[int], remembered: int | None) -> int:
+def previous_length(chain: list[str], reply_starts: list[int], last: LastHistory | None) -> int:
     """Of the thread's previous history, or 0. With several replies since our last call, another process made some."""
-    if remembered is not None and sum(start >= remembered for start in reply_starts) <= 1:
-        return remembered
+    if last and last.hash == chain[-1]:
+        return last.previous_length
+    if last and sum(start >= last.length for start in reply_starts) <= 1:
+        return min(last.length, len(chain))
     return max(reply_starts, default=0)
 
 

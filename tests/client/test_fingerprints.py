@@ -136,6 +136,38 @@ def chat(length, time="9:00"):
     return {"model": "claude-sonnet-4-6", "system": f"Rules, as of {time}.", "messages": messages, **MARKER}
 
 
+def test_a_client_that_has_seen_other_prompts_makes_the_same_segments():
+    shared, block = Fingerprints("key"), {"type": "text", "text": "Rules."}
+    for request in ({"tools": [block]}, {"system": [block]}, {"system": "Others."}, {"tools": [block]}):
+        assert describe(request, shared) == describe(request)
+
+
+def links(*lengths, conversation=None):
+    """Each call's conversation, numbered from 0, and its `extends_count`."""
+    fingerprints, numbers, found = Fingerprints("key"), {}, []
+    for request in map(chat, lengths):
+        described = fingerprints.describe(request, Prompt.of(request), conversation, None)
+        number = numbers.setdefault(described["conversation"], len(numbers))
+        found.append((number, described["segments"][-1].get("extends_count")))
+    return found
+
+
+@pytest.mark.parametrize("conversation", [None, "c"])
+def test_a_request_that_is_sent_again_keeps_its_conversation_and_previous_length(conversation):
+    assert links(1, 3, 3, 3, 5, conversation=conversation) == [(0, None), (0, 1), (0, 1), (0, 1), (0, 3)]
+
+
+def test_a_repeat_does_not_join_a_conversation_that_has_just_opened_with_the_same_greeting():
+    assert links(1, 3, 5, 1, 5) == [(0, None), (0, 1), (0, 3), (1, None), (0, 3)]
+
+
+@pytest.mark.parametrize(
+    ("lengths", "conversations"), [((1, 1, 1), [0, 1, 2]), ((3, 3, 3), [0, 1, 2]), ((1, 3, 1, 3), [0, 0, 1, 1])]
+)
+def test_conversations_that_begin_alike_stay_apart(lengths, conversations):
+    assert [number for number, _ in links(*lengths)] == conversations
+
+
 def as_released(length, time="9:00"):
     """What the client of release 0.2.0 made of `chat`, with the key "key"."""
     system = {"9:00": "e35a841eb4c47c039c75eecf", "9:01": "e334ff8d7eeab54359b4c705"}
