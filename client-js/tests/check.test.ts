@@ -41,6 +41,7 @@ test("what is not a list of requests is an error", () => {
   assert.throws(() => assertCaches([]), /no requests/);
   assert.throws(() => assertCaches([request, { usage: {} }]), /Item 2 is not a request body/);
   assert.throws(() => assertCaches([{ ...request, messages: ["Hi"] }]), /not an object/);
+  assert.throws(() => assertCaches([{ ...request, system: { type: "text", text: "Rules." } }]), /is not a list/);
 });
 
 const APP = `

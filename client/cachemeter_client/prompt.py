@@ -14,6 +14,7 @@ from cachemeter_client.spelling import plain as plain
 from cachemeter_client.threads import is_continued
 
 BREAKPOINT = "prompt_cache_breakpoint"
+SYSTEM_ROLES = ("system", "developer")
 
 
 def marker_of(block: Any) -> Any:
@@ -92,7 +93,7 @@ class Prompt:
         if respell:
             messages = [respelled(*message) for message in messages]
         # In a thread that the provider holds, even the first message comes after the history.
-        while messages and messages[0][0].get("role") in ("system", "developer") and not is_continued(request):
+        while messages and messages[0][0].get("role") in SYSTEM_ROLES and not is_continued(request):
             system += messages.pop(0)[1]
         return cls(tools, system, messages, marker_of(request), breakpoints, form)
 

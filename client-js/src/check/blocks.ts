@@ -3,6 +3,7 @@
 import { linesOf } from "../fingerprints/canonical.js";
 import { listed, readBody, type Turn } from "../fingerprints/forms.js";
 import { markerOf, Prompt } from "../fingerprints/prompt.js";
+import { toolName } from "../fingerprints/snapshot.js";
 import { asText, isObject, type Json } from "../json.js";
 import { Ids } from "./ids.js";
 import { jsonTokens, textTokens } from "./tokens.js";
@@ -31,6 +32,7 @@ export interface Block {
   kind?: "tool_use" | "tool_result" | "thinking";
   /** It carries on the tool result that the block before it began. */
   isInner?: boolean;
+  toolName?: string;
 }
 
 export function ttlsOf(...holders: unknown[]): string[] {
@@ -58,7 +60,8 @@ export class BlockReader {
     for (const [index, tool] of tools.entries()) {
       if (this.form !== "messages" || tool.defer_loading !== true) {
         const [place, text] = [`${this.#keys.tools}[${index}]`, this.#jsonWithout(tool)];
-        blocks.push({ place, part: "tools", text, tokens: textTokens(text), ttls: ttlsOf(tool, tool.function) });
+        const ttls = ttlsOf(tool, tool.function);
+        blocks.push({ place, part: "tools", text, tokens: textTokens(text), ttls, toolName: toolName(tool) });
       }
     }
     for (const [index, block] of system.entries()) {

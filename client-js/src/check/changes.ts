@@ -126,17 +126,25 @@ function changedBlock(earlier: Request, later: Request, index: number): Finding 
   let place = now.place;
   let how: string;
   if (part === "tools" && oldComesLater && newCameLater) {
-    how = "they are in another order.";
+    how = `they are in another order, with ${label(now)} where ${label(old)} was.`;
   } else if (now.part !== part || (old.part === part && !oldComesLater && (newCameLater || turnEndsSooner))) {
     place = old.place;
-    how = `${excerpt(old.text, 0)} was removed.`;
+    how = `${label(old)} was removed.`;
   } else if (old.part !== part || (oldComesLater && !newCameLater)) {
-    how = `${excerpt(now.text, 0)} was added.`;
+    how = `${label(now)} was added.`;
+  } else if (old.toolName !== now.toolName) {
+    how = `${label(old)} was replaced with ${label(now)}.`;
+  } else if (part === "tools") {
+    how = `in ${label(now)}, ${howItWasEdited(old, now)}`;
   } else {
     how = howItWasEdited(old, now);
   }
   const { kind, subject } = CHANGES[part];
   return finding(later, kind, place, `${subject} changed since request ${earlier.number}: ${how}`);
+}
+
+function label(block: Block): string {
+  return block.toolName ? `"${shortened(block.toolName)}"` : excerpt(block.text, 0);
 }
 
 function howItWasEdited(old: Block, now: Block): string {

@@ -97,13 +97,22 @@ function refuseOtherShapes(number: number, body: Json, isHeld: boolean): void {
   if (typeof body.messages === "string") {
     throw notARequest(number, "its messages are not a list");
   }
-  const blocks = asList(messages).flatMap((message) => asList(field(message, "content") ?? field(message, "parts")));
+  const contents = asList(messages).map((message) => field(message, "content") ?? field(message, "parts"));
+  // These would be read as empty, and a change in them would pass.
+  if ([body.tools, body.system, ...contents].some(isLoneValue)) {
+    throw notARequest(number, "its tools, its system prompt or a message's content is not a list");
+  }
+  const blocks = contents.flatMap((content) => asList(content));
   if (![...asList(body.tools), ...asList(body.system), ...asList(messages), ...blocks].every(isObject)) {
     throw notARequest(number, "a tool, a message or a block is not an object");
   }
   if (listed(messages).length === 0 && !isHeld) {
     throw notARequest(number, "it has no messages, input or contents");
   }
+}
+
+function isLoneValue(value: unknown): boolean {
+  return isObject(value) || typeof value === "number" || typeof value === "boolean";
 }
 
 /** A guess at the API that the body is for. */
@@ -116,7 +125,8 @@ function formOf(body: Json): string {
   }
   const messages = listed(body.messages);
   const isUntyped = listed(messages[0]?.content).some((block) => !("type" in block));
-  if (isUntyped || ["modelId", "toolConfig", "inferenceConfig"].some((key) => key in body)) {
+  const has = (...keys: string[]) => keys.some((key) => key in body);
+  if (has("modelId", "toolConfig", "inferenceConfig") || (isUntyped && !has("model", "tools"))) {
     return "converse";
   }
   if (listed(body.system).length > 0) {

@@ -68,4 +68,5 @@ export const BASE64 = /(?:"data":"|"bytes":"|;base64,)([A-Za-z0-9+/]{64,})/;
 export const IMAGE = /"type":"(?:input_)?image(?:_url)?"|"image":\{|"mimeType":"image\//;
 export const DOCUMENT = /"type":"(?:document|file|input_file)"|"document":\{|"fileData":\{/;
 export const PLAIN_DOCUMENT = /"media_type":"text\/plain"|"type":"content"/;
+export const WORD = /[^ ,\t\r\n]+/;
 export const CLOCK = /\d\d:\d\d(?::\d\d(?:\.\d+)?)?/;

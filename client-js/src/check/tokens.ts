@@ -1,7 +1,7 @@
 /** Estimates of a block's tokens. */
 
 import { utf8 } from "../fingerprints/hashing.js";
-import { BASE64, DOCUMENT, IMAGE, PLAIN_DOCUMENT } from "./tables.js";
+import { BASE64, DOCUMENT, IMAGE, PLAIN_DOCUMENT, WORD } from "./tables.js";
 
 const BYTES_PER_TOKEN = 4;
 const PIXELS_PER_TOKEN = 750;
@@ -12,8 +12,10 @@ const BYTES_PER_PAGE = 50_000;
 const UNSEEN_DOCUMENT = 5000;
 const JPEG_FRAMES = [0xc0, 0xc1, 0xc2];
 
+/** However short it is, a word or a number takes a token. */
 export function textTokens(text: string): number {
-  return Math.floor(utf8(text).length / BYTES_PER_TOKEN);
+  const bySize = Math.floor(utf8(text).length / BYTES_PER_TOKEN);
+  return Math.max(bySize, text.match(new RegExp(WORD, "g"))?.length ?? 0);
 }
 
 /** Of a block's canonical JSON. An image or a document counts by what it shows, and not by its base64. */

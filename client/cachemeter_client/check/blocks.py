@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from cachemeter_client.blocks import tool_name
 from cachemeter_client.canonical import Canonical
 from cachemeter_client.check.tokens import json_tokens, text_tokens
 from cachemeter_client.forms import Body, listed
-from cachemeter_client.prompt import breakpoint_of, is_from_the_model, marker_of
+from cachemeter_client.markers import UNMARKABLE
+from cachemeter_client.prompt import SYSTEM_ROLES, breakpoint_of, is_from_the_model, marker_of
 from cachemeter_client.threads import is_continued
 
-SYSTEM_ROLES = ("system", "developer")
 TOOL_BLOCKS = ("tool_use", "tool_result")
 
 
@@ -45,6 +46,7 @@ class Block:
     kind: str = ""
     # It carries on the tool result that the block before it began.
     is_inner: bool = False
+    tool_name: str = ""
 
 
 def ttls_of(*holders: Any) -> tuple[str, ...]:
@@ -80,8 +82,8 @@ class BlockReader:
     def read_tool(self, place: str, tool: Mapping[str, Any]) -> list[Block]:
         key = (place, "tools", repr(tool))
         if key not in self.known:
-            text = self.json_without(tool)
-            self.known[key] = [Block(place, "tools", text, text_tokens(text), ttls=ttls_of(tool, tool.get("function")))]
+            text, ttls = self.json_without(tool), ttls_of(tool, tool.get("function"))
+            self.known[key] = [Block(place, "tools", text, text_tokens(text), ttls=ttls, tool_name=tool_name(tool))]
         return self.known[key]
 
     def read_message(self, place: str, part: str, message: Mapping[str, Any], content: list[Any]) -> list[Block]:
@@ -111,7 +113,7 @@ class BlockReader:
         else:
             own_text = self.json_without(block)
             text, tokens = heading + own_text, text_tokens(heading) + json_tokens(own_text)
-        if kind in ("thinking", "redacted_thinking"):
+        if kind in UNMARKABLE:
             return [Block(place, part, text, tokens, kind="thinking")]
         has_breakpoint = breakpoint_of(block) is not None
         kind = kind if kind in TOOL_BLOCKS else ""

@@ -114,15 +114,23 @@ def changed_block(earlier: Request, later: Request, index: int) -> Finding:
     turn_ends_sooner = new.is_reply and not old.is_reply
     place = new.place
     if part == "tools" and old_comes_later and new_came_later:
-        how = "they are in another order."
+        how = f"they are in another order, with {label(new)} where {label(old)} was."
     elif new.part != part or (old.part == part and not old_comes_later and (new_came_later or turn_ends_sooner)):
-        place, how = old.place, f"{excerpt(old.text, 0)} was removed."
+        place, how = old.place, f"{label(old)} was removed."
     elif old.part != part or (old_comes_later and not new_came_later):
-        how = f"{excerpt(new.text, 0)} was added."
+        how = f"{label(new)} was added."
+    elif old.tool_name != new.tool_name:
+        how = f"{label(old)} was replaced with {label(new)}."
+    elif part == "tools":
+        how = f"in {label(new)}, {how_it_was_edited(old, new)}"
     else:
         how = how_it_was_edited(old, new)
     kind, subject = CHANGES[part]
     return Finding(later.number, kind, place, f"{subject} changed since request {earlier.number}: {how}")
+
+
+def label(block: Block) -> str:
+    return f'"{shortened(block.tool_name)}"' if block.tool_name else excerpt(block.text, 0)
 
 
 def how_it_was_edited(old: Block, new: Block) -> str:

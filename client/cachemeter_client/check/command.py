@@ -35,7 +35,8 @@ def main(arguments: list[str] | None = None) -> int:
         print(f"cachemeter-check: cannot read {options.file}: {reason}", file=sys.stderr)
         return UNREADABLE
     # Excerpts of a prompt can have characters that the terminal's encoding lacks.
-    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # As when the output goes to `head`.
     with suppress(BrokenPipeError):
         print(describe(report), flush=True)

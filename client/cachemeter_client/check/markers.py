@@ -2,7 +2,8 @@
 
 from cachemeter_client.check.cache import LOOK_BACK, Use, distance, next_mark
 from cachemeter_client.check.report import Finding
-from cachemeter_client.check.request import MOST_MARKERS, Request, last_markable
+from cachemeter_client.check.request import Request, last_markable
+from cachemeter_client.markers import MOST_MARKERS
 
 TOP_MARKER = "cache_control"
 

@@ -10,10 +10,9 @@ from cachemeter_client.check.blocks import Block, BlockReader, ttls_of
 from cachemeter_client.check.models import Model, model_of
 from cachemeter_client.check.tables import CACHE_KEY, Setting
 from cachemeter_client.forms import Body, form_of, listed, read_body
+from cachemeter_client.markers import MOST_MARKERS
 from cachemeter_client.spelling import plain
 from cachemeter_client.threads import held_conversation, is_continued
-
-MOST_MARKERS = 4
 
 
 class NotARequest(ValueError):
@@ -116,9 +115,14 @@ def parts_of(body: Mapping[str, Any]) -> tuple[str, Body]:
         raise NotARequest("its messages are not a list")
     try:
         form = form_of(body)
-        return form, read_body(body, form)
+        parts = read_body(body, form)
     except (AttributeError, TypeError, ValueError):
         raise NotARequest("a tool, a message or a block is not an object") from None
+    contents = [message.get("content", message.get("parts")) for message, _ in parts.messages]
+    # These would be read as empty, and a change in them would pass.
+    if any(isinstance(value, Mapping | int | float) for value in (body.get("tools"), body.get("system"), *contents)):
+        raise NotARequest("its tools, its system prompt or a message's content is not a list")
+    return form, parts
 
 
 def value_at(body: Any, path: str) -> Any:

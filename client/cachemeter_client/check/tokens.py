@@ -4,7 +4,8 @@ import base64
 import re
 import struct
 
-BYTES_PER_TOKEN = 4
+from cachemeter_client.blocks import BYTES_PER_TOKEN
+
 PIXELS_PER_TOKEN, LARGEST_IMAGE = 750, 1600
 TOKENS_PER_PAGE, BYTES_PER_PAGE = 2000, 50_000
 # Above every minimum, so that a document which cannot be seen never fails the check.
@@ -14,12 +15,15 @@ BASE64 = re.compile(r'(?:"data":"|"bytes":"|;base64,)([A-Za-z0-9+/]{64,})')
 IMAGE = re.compile(r'"type":"(?:input_)?image(?:_url)?"|"image":\{|"mimeType":"image/')
 DOCUMENT = re.compile(r'"type":"(?:document|file|input_file)"|"document":\{|"fileData":\{')
 PLAIN_DOCUMENT = re.compile(r'"media_type":"text/plain"|"type":"content"')
+WORD = re.compile(r"[^ ,\t\r\n]+")
 PAGE = re.compile(rb"/Type ?/Page\b")
 JPEG_FRAMES = (0xC0, 0xC1, 0xC2)
 
 
 def text_tokens(text: str) -> int:
-    return len(text.encode(errors="surrogatepass")) // BYTES_PER_TOKEN
+    """However short it is, a word or a number takes a token."""
+    by_size = len(text.encode(errors="surrogatepass")) // BYTES_PER_TOKEN
+    return max(by_size, len(WORD.findall(text)))
 
 
 def json_tokens(text: str) -> int:

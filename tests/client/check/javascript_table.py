@@ -18,7 +18,7 @@ HEADING = """\
 PATTERNS = {
     families: ("BEDROCK_ID", "DECORATIONS", "NOISE", "VERSION_FIRST"),
     models: ("ROUTE",),
-    tokens: ("BASE64", "IMAGE", "DOCUMENT", "PLAIN_DOCUMENT"),
+    tokens: ("BASE64", "IMAGE", "DOCUMENT", "PLAIN_DOCUMENT", "WORD"),
     texts: ("CLOCK",),
 }
 

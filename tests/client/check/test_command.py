@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tomllib
+from contextlib import redirect_stdout
 from types import SimpleNamespace
 
 import pytest
@@ -54,7 +55,7 @@ def check(tmp_path, capsys):
 def test_a_healthy_file_passes_however_its_lines_end(check, start, separator):
     result = check(start + separator.join(HEALTHY))
     assert result.status == 0
-    assert result.out.splitlines()[1].split() == ["1", "6,200", "0", "6,200"]
+    assert result.out.splitlines()[1].split() == ["1", "6,201", "0", "6,201"]
     assert "No faults in 3 requests" in result.out
 
 
@@ -62,6 +63,12 @@ def test_standard_input(monkeypatch, capsys):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"\n".join(HEALTHY))))
     assert main(["-"]) == 0
     assert "3 requests" in capsys.readouterr().out
+
+
+def test_output_that_a_caller_captures_as_text(check):
+    with redirect_stdout(io.StringIO()) as output:
+        assert check(b"\n".join(HEALTHY)).status == 0
+    assert "3 requests" in output.getvalue()
 
 
 def test_a_fault_is_named_by_its_line(check):
@@ -86,6 +93,7 @@ def test_the_model_option(check):
         (b'{"model": "gpt-4o", "messages": "Hi"}', "is not a request body: its messages are not a list"),
         (b'{"model": "gpt-4o", "messages": ["Hi"]}', "is not a request body: a tool, a message or a block"),
         (b'{"input": [{"role": "user", "content": [3]}]}', "is not a request body: a tool, a message or a block"),
+        (b'{"messages": [{"role": "user", "content": {"text": "Hi"}}]}', "is not a request body: its tools, its"),
         ('{"input": "café"}'.encode("cp1252"), "is not UTF-8"),
         (b"[" * 100_000, "is nested too deeply"),
     ],
