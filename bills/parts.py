@@ -79,7 +79,10 @@ def is_page_of(export: Export, answer: list[Export]) -> bool:
     """Only where an answer is paged by rows, which scatters a day over its pages."""
     if export.is_whole or export.snapshot is None or export.snapshot != answer[0].snapshot:
         return False
-    return export.has_more or any(page.has_more for page in answer)
+    if export.has_more or answer[-1].has_more:
+        return True
+    # An answer has one last page, so another that follows it is a new answer.
+    return any(page.has_more for page in answer) and export.digest == answer[-1].digest
 
 
 def joined(pages: list[Export], lines_by_export: dict[Export, list[Line]]) -> Part:

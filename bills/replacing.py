@@ -3,11 +3,12 @@
 The later export replaces the earlier, for the time and the workspaces that it covers. docs/bills.md has the rules.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
-from bills.lines import DETAILS
+from bills.lines import COUNTS, DETAILS
 from bills.models import Line
 from bills.parts import Part, size_of
+from cachemeter_client.families import family
 
 
 def current_lines(parts: list[Part]) -> list[Line]:
@@ -25,9 +26,20 @@ def only_blurs(earlier: list[Part], part: Part) -> bool:
     if part.is_whole or not any(stated < details_in(other.lines) for other in earlier):
         return False
     before, after = latest_lines(earlier), latest_lines([*earlier, part])
+    if not details_in(after) < details_in(before):
+        return False
+    if "model" in stated:
+        return sums_by_model(before) == sums_by_model(after)
     old, new = size_of(before), size_of(after)
-    is_same = round(old.usd, 2) == round(new.usd, 2) and (old.usd or old.tokens == new.tokens)
-    return bool(is_same) and details_in(after) < details_in(before)
+    return round(old.usd, 2) == round(new.usd, 2) and (bool(old.usd) or old.tokens == new.tokens)
+
+
+def sums_by_model(lines: list[Line]) -> Counter[tuple[str, str]]:
+    sums: Counter[tuple[str, str]] = Counter()
+    for line in lines:
+        for name in (*COUNTS, "usd"):
+            sums[family(line.model.lower()), name] += getattr(line, name)
+    return sums
 
 
 def details_in(lines: list[Line]) -> set[str]:

@@ -16,8 +16,9 @@ from ingest.values import Json, Rejected, describe, wrong
 MAX_TOKENS = 10**14
 MAX_USD = 10**9
 USD_PLACES = 15
-# Anthropic's console writes two hyphens.
-EMPTY = (*cells.EMPTY, "--")
+# Anthropic's console writes this where it has no value. Unlike an empty cell, it is no sign of a damaged file.
+NOTHING = "--"
+EMPTY = (*cells.EMPTY, NOTHING)
 DOLLAR_SIGNS = re.compile(r"US\$|\$|USD", re.IGNORECASE)
 GROUP_SEPARATORS = re.compile(r"[\s'’]")
 AMOUNT_WITH_COMMA = re.compile(r"[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?")
@@ -83,8 +84,12 @@ class Row:
             raise wrong(name, f"a whole number from 0 to {MAX_TOKENS:,}", value)
         return int(number)
 
+    def states_nothing(self, name: str) -> bool:
+        return self.fields.get(column_key(name)) == NOTHING
+
     def required_count(self, name: str) -> int:
-        self.require(name)
+        if not self.states_nothing(name):
+            self.require(name)
         return self.count(name)
 
     def require(self, name: str) -> None:
@@ -93,6 +98,8 @@ class Row:
 
     def amount(self, name: str) -> Decimal:
         """Exact, and negative for a credit."""
+        if self.states_nothing(name):
+            return Decimal(0)
         self.require(name)
         value = self.value(name)
         try:

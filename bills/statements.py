@@ -1,7 +1,9 @@
 """Makes a statement of an export's rows."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
+from operator import attrgetter
 from types import ModuleType
 
 from bills import formats
@@ -15,6 +17,9 @@ MINUTE = timedelta(minutes=1)
 # What the table's columns hold with room to spare.
 MAX_SUM = 10**14
 
+kind_of = attrgetter("start", "end", "workspace", *DETAILS)
+amounts_of = attrgetter(*AMOUNTS)
+
 
 class Idle(Skipped):
     def __init__(self) -> None:
@@ -22,6 +27,8 @@ class Idle(Skipped):
 
 
 def reader_for(columns: Columns) -> ModuleType:
+    if openai_usage.has_only_times(columns):
+        raise Idle
     if openai_usage.counts_no_tokens(columns):
         raise Skipped("it counts something other than tokens; OpenAI's costs have its dollars")
     return formats.format_of(columns)
@@ -87,13 +94,16 @@ def fill_in_ends(lines: list[Sums]) -> None:
 
 def merged(lines: Iterable[Sums]) -> list[Sums]:
     """Adds up the rows that differ only in what the ledger does not keep, such as their API key."""
-    by_kind: dict[tuple[object, ...], Sums] = {}
+    by_kind = defaultdict(list)
     for line in lines:
-        kind = (line.start, line.end, line.workspace, *(getattr(line, name) for name in DETAILS))
-        total = by_kind.setdefault(kind, line)
-        if total is not line:
-            for name in AMOUNTS:
-                setattr(total, name, getattr(total, name) + getattr(line, name))
-        if max(getattr(total, name) for name in AMOUNTS) > MAX_SUM or total.usd < -MAX_SUM:
-            raise Rejected(f"the rows of {line.day} add up to more than any bill")
-    return list(by_kind.values())
+        by_kind[kind_of(line)].append(line)
+    totals = []
+    for alike in by_kind.values():
+        total = alike[0]
+        amounts = [sum(column) for column in zip(*map(amounts_of, alike), strict=True)]
+        if max(map(abs, amounts)) > MAX_SUM:
+            raise Rejected(f"the rows of {total.day} add up to more than any bill")
+        for name, amount in zip(AMOUNTS, amounts, strict=True):
+            setattr(total, name, amount)
+        totals.append(total)
+    return totals

@@ -111,8 +111,11 @@ def about_replaced(export: Export, replaced: list[DayChange]) -> Iterable[str]:
 
 def cautions(outcome: Outcome) -> Iterable[str]:
     export = outcome.export
+    unused_days = {line.day for line in outcome.lines if not line.is_current and any(size_of([line]))}
     kept = set()
     for change in outcome.days:
+        if change.day in unused_days:
+            continue
         for line in change.after:
             if export.workspaces and line.workspace and line.workspace not in export.workspaces:
                 kept.add(line.workspace)
@@ -121,7 +124,6 @@ def cautions(outcome: Outcome) -> Iterable[str]:
             f"Workspaces that it does not name keep their sums: {some_of(sorted(kept))}. "
             "If one was renamed, remove the earlier import."
         )
-    unused_days = {line.day for line in outcome.lines if not line.is_current and any(size_of([line]))}
     if unused := [change for change in outcome.days if change.day in unused_days]:
         yield f"Earlier sums stay for {runs_of_days(unused)}, since they cover more of the day or have more detail."
     if export.has_more:

@@ -10,10 +10,12 @@ from ingest.values import Json, attempt, dig, instant
 
 VERSION = "2026-10-21"
 BETA = "analytics-usage-cost-2026-08-24"
+OLDER_VERSION = "2023-06-01"
 # The older usage report groups by speed only with this.
 SPEED_BETA = "fast-mode-2026-02-01"
 # The analytics API takes five, and these decide the rate.
 GROUPS = ["model", "service_tier", "context_window", "inference_geo", "speed"]
+COST_GROUPS = ["model", "cost_type"]
 DAYS_PER_REQUEST = 31
 ROWS_PER_PAGE = 1000
 FIRST_ANALYTICS_DAY = date(2026, 1, 1)
@@ -40,7 +42,7 @@ def fetch(request: Request) -> list[Statement]:
             if failure.status not in NO_ANALYTICS:
                 raise
             request.say(f"{failure} Trying its older reports.")
-    return older_reports(api, request)
+    return older_reports(replace(api, headers=headers | {"anthropic-version": OLDER_VERSION}), request)
 
 
 def range_query(request: Request) -> Query:
@@ -49,7 +51,7 @@ def range_query(request: Request) -> Query:
 
 def analytics(api: Api, request: Request) -> list[Statement]:
     statements = []
-    for report, groups in ((Report.USAGE, GROUPS), (Report.COST, [*GROUPS, "cost_type"])):
+    for report, groups in ((Report.USAGE, GROUPS), (Report.COST, COST_GROUPS)):
         answer = []
         for first in request.days[::DAYS_PER_REQUEST]:
             window = replace(request, first=first, last=min(first + (DAYS_PER_REQUEST - 1) * DAY, request.last))

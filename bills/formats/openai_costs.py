@@ -18,6 +18,9 @@ LINE_ITEM = re.compile(
 )
 # The first that matches a token type, or the words after a line item's model.
 TOKEN_CLASSES = {"write": r"cache.writ", "read": r"cached|cache.read", "fresh": r"\binput", "output": r"\boutput"}
+ALL_CLASSES = "total"
+# For a line item that is a model's name alone. Others, such as whisper-1, are sold by the minute or the image.
+SOLD_BY_THE_TOKEN = re.compile(r"(chat)?gpt-|o\d")
 # These are sold by the token, but are not a bill for calls.
 OTHER_SERVICES = re.compile(r"scale.tier|training|capacity|web.search")
 TOKENS_PER_UNIT = {"tokens": 1, "1000_tokens": 1000}
@@ -34,6 +37,8 @@ def report(row: Row) -> Report | None:
 
 
 def is_idle(row: Row) -> bool:
+    if not row.delimiter:  # the API's amount is optional
+        return row.value("amount_value") is None
     return all(row.value(name) is None for name in ("amount_value", "amount_currency", "line_item"))
 
 
@@ -47,6 +52,7 @@ def read(row: Row) -> Sums:
     item = LINE_ITEM.fullmatch(name.lower())
     token_class = token_class_of(row, item)
     if token_class is None:
+        line.model = "" if name else row.text("model")
         line.charge = name or ("credit" if line.usd < 0 else "")
         return line
 
@@ -54,7 +60,8 @@ def read(row: Row) -> Sums:
     line.model = item["model"] if item else row.text("model")
     line.tier = next((tier for tier in PRICED_TIERS if re.search(rf"(?<![\w-]){tier}\b", name.lower())), "default")
     line.long_context = "long context" in name.lower()
-    add_quantity(line, row, token_class, item["medium"] if item else None)
+    if token_class != ALL_CLASSES:
+        add_quantity(line, row, token_class, item["medium"] if item else None)
     return line
 
 
@@ -70,6 +77,8 @@ def token_class_of(row: Row, item: re.Match[str] | None) -> str | None:
             return token_class
     if item and "embedding" in item["model"]:
         return "fresh"
+    if words == ALL_CLASSES or (item and not words and SOLD_BY_THE_TOKEN.match(item["model"])):
+        return ALL_CLASSES
     return None
 
 

@@ -8,6 +8,7 @@ NAME = "OpenAI's usage"
 PROVIDER = "openai"
 REQUIRED = ("start_time", "end_time", "input_tokens")
 WORKSPACES = ("project_id", "organization_id")
+TIME_COLUMNS = ("start_time", "end_time", "start_time_iso", "end_time_iso")
 # What its other usage endpoints count.
 OTHER_UNITS = ("images", "characters", "seconds", "usage_bytes", "num_sessions", "num_requests")
 # Only in exports of completions.
@@ -18,6 +19,11 @@ def matches(columns: Columns) -> bool:
     if columns.has("num_model_requests"):
         return True
     return columns.has("start_time") and columns.has("input_cached_tokens", "start_time_iso", "object")
+
+
+def has_only_times(columns: Columns) -> bool:
+    """The dashboard's export of a range with no usage, or no cost."""
+    return columns.keys == Columns(TIME_COLUMNS).keys
 
 
 def counts_no_tokens(columns: Columns) -> bool:

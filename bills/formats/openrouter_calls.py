@@ -26,10 +26,11 @@ def read(row: Row) -> Sums:
     start = row.time("created_at")
     # An export can begin and end at any moment, so a row speaks for no longer than that.
     line = Sums(start, start + timedelta.resolution)
-    call = openrouter.read(Entry(row.fields, row.options, row.delimiter))
-    if call is not None:
-        line.model, line.charge = call.model, TOKENS
-        line.fresh, line.read, line.output = call.fresh, call.read, call.output
+    entry = Entry(row.fields, row.options, row.delimiter)
+    if usage := openrouter.usage_of(entry):
+        row.require("generation_id")
+        line.model, line.charge = openrouter.model_of(entry) or "", TOKENS
+        line.fresh, line.read, line.output = usage.fresh, usage.read or 0, usage.output
         line.requests = 1
-        line.usd = call.billed_usd or Decimal(0)
+        line.usd = usage.billed_usd or Decimal(0)
     return line

@@ -100,7 +100,7 @@ class Row:
             return Doubt.UNFINISHED
         if self.is_not_on_the_bill or self.is_wholly_unseen:
             return None
-        if not self.model:
+        if not self.model and (self.is_unpriced or not self.is_itemized):
             return Doubt.NO_MODEL
         if self.is_unpriced:
             return Doubt.UNPRICED

@@ -14,16 +14,13 @@ from dashboard.reconciliation import wording
 from dashboard.reports.rounding import shares
 from pricing.cost import ZERO
 
-ROUNDING = "rounding_usd"
-# Rounding is not among them, because it takes up whatever showing the others in cents leaves over.
-PARTS = [name for name in wording.PARTS if name != ROUNDING]
 HEADINGS = {
     "unseen_usd": "Not seen",
     "rate_usd": "Rate",
     "non_token_usd": "Not tokens",
     "unexplained_usd": "Cannot tell",
     "usage_only_usd": "No dollars",
-    ROUNDING: "Rounding",
+    "rounding_usd": "Rounding",
 }
 # Keeps a link to the calls within what servers take as an address.
 MOST_NAMES = 20
@@ -78,11 +75,11 @@ def lines_of(found: Reconciliation, subjects: list[Subject]) -> list[Line]:
     groups = [subject.group for subject in subjects]
     costs = shares([group.seen.cost_usd for group in groups])
     billed = shares([group.billed_usd or ZERO for group in groups])
-    columns = {name: shares([getattr(group.parts, name) for group in groups]) for name in PARTS}
+    columns = {name: shares([getattr(group.parts, name) for group in groups]) for name in wording.PARTS}
     lines = []
     for place, subject in enumerate(subjects):
-        parts = {name: column[place] for name, column in columns.items()}
-        parts[ROUNDING] = billed[place] - costs[place] - sum(parts.values())
+        its_shares = {name: column[place] for name, column in columns.items()}
+        parts = wording.parts_in_cents(billed[place], costs[place], its_shares)
         lines.append(Line(subject, calls_url(found, subject.group), costs[place], parts, billed[place]))
     return lines
 

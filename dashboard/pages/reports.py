@@ -84,7 +84,9 @@ def report(request: HttpRequest, scope: Scope, name: str) -> HttpResponse:
     context |= {"reconciliation": reconciliation, "bill_url": month.bill_path(project)}
     if issued:
         latest = issued[-1].document or {}
-        context["moves"] = revisions.moves(latest, summaries.total(month.of(project)))
+        selection = month.of(project)
+        moves = revisions.moves(latest, summaries.total(selection))
+        context["moves"] = moves or revisions.moved_breakdowns(issued[-1], selection)
         context["bill_news"] = bill.news(latest, reconciliation)
     context |= charts(project, sheet) | against_invoice(project, sheet, reconciliation)
     return show(request, scope, "report", context)

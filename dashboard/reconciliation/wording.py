@@ -1,10 +1,12 @@
 """A reconciliation in sentences."""
 
+from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
 
 from django.template.defaultfilters import date as format_date
 from django.utils.text import get_text_list
+from msgspec.structs import asdict
 
 from bills.lines import DAY, PROVIDER_NAMES
 from bills.reconciliation.groups import Group, missing_days, short_days
@@ -21,6 +23,7 @@ PARTS = {
     "usage_only_usd": "Calls whose bill has no dollars",
     "rounding_usd": "Rounding",
 }
+ROUNDING = "rounding_usd"
 MORE_SEEN = "Calls that we saw and the bill lacks"
 
 
@@ -30,6 +33,13 @@ def provider_label(provider: str) -> str:
 
 def part_label(name: str, usd: Decimal) -> str:
     return MORE_SEEN if name == "unseen_usd" and usd < 0 else PARTS[name]
+
+
+def parts_in_cents(billed_usd: Decimal, cost_usd: Decimal, parts: Mapping[str, Decimal]) -> dict[str, Decimal]:
+    """They lead from our cost to the bill, as both are shown. Rounding takes up what the others leave over."""
+    shown = {name: to_cents(parts[name]) for name in PARTS if name != ROUNDING}
+    shown[ROUNDING] = to_cents(billed_usd) - to_cents(cost_usd) - sum(shown.values())
+    return shown
 
 
 def some_of(names: list[str]) -> str:
@@ -106,20 +116,18 @@ def explanation(whole: Group) -> str:
     """Names each part of the difference that comes to a cent."""
     if whole.billed_usd is None:
         return "The bill has tokens but no dollars. Import the provider's costs to compare those too."
-    parts = whole.parts
-    cost_usd = whole.seen.cost_usd + parts.usage_only_usd
+    parts = parts_in_cents(whole.billed_usd, whole.seen.cost_usd, asdict(whole.parts))
+    cost_usd = to_cents(whole.seen.cost_usd) + parts["usage_only_usd"]
     opening = f"The bill is {cents(whole.billed_usd)}, and our cost for the same days is {cents(cost_usd)}."
     charges = some_of(sorted({charge_label(name).lower() for _, name in whole.charges}))
-    causes = [
-        (parts.unseen_usd, "traffic that we did not see" if parts.unseen_usd > 0 else "calls that the bill lacks"),
-        (parts.rate_usd, "a different rate"),
-        (parts.non_token_usd, "charges that are not tokens" + (f" ({charges})" if charges else "")),
-        (parts.unexplained_usd, "a cause that we cannot tell"),
-    ]
-    # So that the cents of the sentence add up.
-    left_over = to_cents(whole.billed_usd) - to_cents(cost_usd) - sum(to_cents(usd) for usd, _ in causes)
-    causes.append((left_over, "rounding"))
-    named = [f"{with_sign(usd)} for {cause}" for usd, cause in causes if to_cents(usd)]
+    causes = {
+        "unseen_usd": "traffic that we did not see" if parts["unseen_usd"] > 0 else "calls that the bill lacks",
+        "rate_usd": "a different rate",
+        "non_token_usd": "charges that are not tokens" + (f" ({charges})" if charges else ""),
+        "unexplained_usd": "a cause that we cannot tell",
+        ROUNDING: "rounding",
+    }
+    named = [f"{with_sign(parts[name])} for {cause}" for name, cause in causes.items() if parts[name]]
     if not named:
         return f"{opening} Nothing is left to explain."
     return f"{opening} The difference is {get_text_list([*named], 'and')}."

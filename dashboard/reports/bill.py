@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 from dashboard.reconciliation import wording
 from dashboard.reports.document import Document
 from dashboard.reports.tables import Table
-from dashboard.templatetags.figures import cents, to_cents
+from dashboard.templatetags.figures import cents
 
-ROUNDING = "rounding_usd"
 # What decides whether a reconciliation has moved. Its words can change with the settings alone.
 FIGURES = ("billed_usd", "cost_usd", "coverage", "parts", "charges", "missing_days")
 
@@ -19,17 +18,10 @@ class Step(NamedTuple):
 
 
 def steps(reconciliation: Document) -> list[Step]:
-    """In cents, from our cost to the bill. Rounding takes up what the other parts leave over."""
-    found = []
-    left = to_cents(Decimal(reconciliation["billed_usd"])) - to_cents(Decimal(reconciliation["cost_usd"]))
-    for name in wording.PARTS:
-        usd = to_cents(Decimal(reconciliation["parts"].get(name, 0)))
-        if usd and name != ROUNDING:
-            found.append(Step(wording.part_label(name, usd), usd))
-            left -= usd
-    if left:
-        found.append(Step(wording.PARTS[ROUNDING], left))
-    return found
+    """In cents, from our cost to the bill."""
+    parts = {name: Decimal(usd) for name, usd in reconciliation["parts"].items()}
+    shown = wording.parts_in_cents(Decimal(reconciliation["billed_usd"]), Decimal(reconciliation["cost_usd"]), parts)
+    return [Step(wording.part_label(name, usd), usd) for name, usd in shown.items() if usd]
 
 
 def bridge(reconciliation: Document) -> Table | None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 
-from dashboard.reconciliation.wording import PARTS, with_sign
+from dashboard.reconciliation.wording import PARTS, ROUNDING, with_sign
 from dashboard.reports import bill
 from dashboard.reports.document import Document
 from dashboard.reports.sheet import Sheet
@@ -31,7 +31,7 @@ def known_reasons(sheet: Sheet, invoice_usd: Decimal, reconciliation: Document) 
 def why_our_cost_differs(sheet: Sheet, usd: Decimal) -> str:
     """Between the sheet and the current reconciliation."""
     if abs(usd) <= CENT:
-        return PARTS[bill.ROUNDING]
+        return PARTS[ROUNDING]
     causes = []
     if sheet.document["tz"] != "UTC":
         causes.append(f"UTC days in place of {sheet.document['tz']} days")

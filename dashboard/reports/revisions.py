@@ -8,9 +8,12 @@ from django.db.models.fields.json import KT
 
 from analysis.totals import Totals
 from dashboard.models import Report
-from dashboard.reports.document import Document, Month
+from dashboard.reports import rows
+from dashboard.reports.chargeback import Chargeback
+from dashboard.reports.document import MOST_ROWS, Document, Month
 from dashboard.templatetags.figures import usd, whole
 from projects.models import Project
+from stats.selection import Selection
 
 WATCHED_AMOUNTS = {"cost_usd": "cost", "savings_usd": "savings", "lost_usd": "loss"}
 
@@ -49,3 +52,27 @@ def moves(document: Document, total: Totals) -> list[str]:
         if amount := getattr(total, name) - Decimal(document[name]):
             found.append(f"{label} by {usd(amount)}")
     return found
+
+
+def moved_breakdowns(report: Report, selection: Selection) -> list[str]:
+    """Those that its page shows. A late record can give a call its app, user or tag, and move no total."""
+    document = report.document or {}
+    if "project_tz" not in document:  # earlier releases cut their rows in another way
+        return []
+    chargeback = Chargeback(report.tag, is_the_only_one=True).breakdowns(selection, document["calls"], MOST_ROWS)
+    breakdowns = [
+        ("app", document["by_app"], rows.ranked_by(selection, "app", MOST_ROWS)),
+        ("model", document["by_model"], rows.ranked_by(selection, "model", MOST_ROWS)),
+        ("user", document["by_user"], chargeback["by_user"]),
+    ]
+    for tag, current in chargeback["by_tag"].items():
+        breakdowns.append((tag, document["by_tag"].get(tag, []), current))
+    found = []
+    for name, as_issued, current in breakdowns:
+        if current is not None and costs_of(current) != costs_of(as_issued):
+            found.append(f"the breakdown by {name}")
+    return found
+
+
+def costs_of(breakdown: list[rows.Row]) -> dict[str, Decimal]:
+    return {row["name"]: Decimal(row["cost_usd"]) for row in breakdown}

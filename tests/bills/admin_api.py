@@ -48,6 +48,7 @@ class AdminApi:
             assert headers["anthropic-beta"] == "analytics-usage-cost-2026-08-24"
             return 200, {}, self.analytics(path.endswith("cost"), query)
         if "/organizations/" in path:
+            assert (headers["anthropic-version"], headers["x-api-key"]) == ("2023-06-01", KEY)
             return 200, {}, self.legacy(path.endswith("cost_report"), query)
         return 200, {}, self.openai(path.rpartition("/")[2], query)
 
@@ -55,7 +56,7 @@ class AdminApi:
         assert query.keys() - {"beta"} <= analytics.UsageListParams.__annotations__.keys()
         groups = analytics.BetaAnalyticsCostGroupBy if is_cost else analytics.BetaAnalyticsUsageGroupBy
         assert set(query["group_by"]) <= set(get_args(groups))
-        assert len(set(query["group_by"]) - {"cost_type", "token_type"}) <= 5
+        assert len(query["group_by"]) <= 5
         days = anthropic_days(query)
         assert len(days) <= 31 and query["time_bucket_width"] == "1d" and int(query["limit"]) <= 1000
         rows = []

@@ -100,6 +100,8 @@ def test_the_consoles_names_become_ids(shown, model):
         ("text-embedding-3-small", ("text-embedding-3-small", "default", False, "tokens", 7, 0, 0)),
         ("assistants api | file search", ("", "", None, "assistants api | file search", 0, 0, 0)),
         ("scale tier | gpt-5.4, input", ("", "", None, "scale tier | gpt-5.4, input", 0, 0, 0)),
+        ("gpt-4o-2024-08-06", ("gpt-4o-2024-08-06", "default", False, "tokens", 0, 0, 0)),
+        ("whisper-1", ("", "", None, "whisper-1", 0, 0, 0)),
         (None, ("", "", None, "", 0, 0, 0)),
     ],
 )
@@ -107,6 +109,15 @@ def test_openais_line_items(line_item, expected):
     [line] = read(page(openai_bucket(3, openai_cost("1.25", line_item, quantity=7, quantity_unit="tokens"))))
     assert (line.model, line.tier, line.long_context, line.charge, line.fresh, line.read, line.write) == expected
     assert line.usd == Decimal("1.25")
+
+
+def test_what_an_export_may_leave_empty(api):
+    no_amount = openai_cost(None, "gpt-5.4, output")
+    assert [line.usd for line in read(page(openai_bucket(3, no_amount, openai_cost(2, "gpt-5.4, input"))))] == [0, 2]
+    assert read(ledgers.console(("03", "--")))[0].fresh == 0
+    assert read("usage_date_utc,model,cost_usd\n2026-11-03,Claude Opus 5,--\n")[0].usd == 0
+    idle = "start_time,end_time,start_time_iso,end_time_iso\n1793664000,1793750400,2026-11-03,2026-11-04\n"
+    assert add(api.project, idle) == "Skipped: it has no usage and no cost."
 
 
 def test_openais_costs_tell_which_tokens_were_in_long_prompts(api):

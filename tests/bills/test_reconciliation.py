@@ -238,6 +238,17 @@ def test_usage_without_cost_and_cost_without_models(books):
     assert "names no model" in books.page()
 
 
+def test_a_cost_for_tokens_is_split_though_it_names_no_model(books):
+    books.send(simulate(WEEK))
+    bill = Bill(simulate(WEEK))
+    costs = json.loads(bill.cost_page())
+    for bucket in costs["data"]:
+        for result in bucket["results"]:
+            result |= {"model": None, "amount": str(Decimal(result["amount"]) * TEN_OFF)}
+    books.upload(bill.usage_page(), json.dumps(costs))
+    assert parts(books.answer()) == {"rate_usd": -list_usd(simulate(WEEK)) / 10}
+
+
 def test_searches_that_we_priced_are_not_a_difference(books):
     [request] = week = simulate(WEEK)[:1]
     record = request.record()

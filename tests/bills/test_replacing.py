@@ -106,6 +106,20 @@ def test_a_total_with_no_models_does_not_hide_them(project):
     assert [entry.model for entry in entries(project)] == [HAIKU, SONNET]
 
 
+def test_a_revision_that_keeps_the_total_replaces_a_day_with_more_detail(project):
+    [result] = legacy_bucket([3], (10, SONNET))["results"]
+    add(project, page(legacy_bucket([3]) | {"results": [result | {"service_tier": "batch"}]}))
+    assert "Earlier sums stay" in add(project, console(("03", 10)))
+    assert "1 day replaced" in add(project, console(("03", 10, "Default", HAIKU)))
+    assert [entry.model for entry in entries(project)] == [HAIKU]
+
+
+def test_a_second_last_page_is_a_new_answer(db):
+    first, last = page(analytics_row(3, 400, model=SONNET), more=True), page(analytics_row(3, 20, model=HAIKU))
+    assert after(first, last, last) == {3: 420}
+    assert after(first, last, page(analytics_row(3, 7, model=SONNET))) == {3: 7}
+
+
 def test_the_pages_of_an_answer_by_rows_add_up_in_any_order(db):
     rows = [
         analytics_row(3, 400, model=SONNET, api_key_id="a"),

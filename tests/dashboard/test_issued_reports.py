@@ -98,6 +98,15 @@ def test_the_list_keeps_the_issued_figures_and_marks_that_they_have_moved(api, r
     assert reader.listed()[1][:4] == ["November 2026", "Issued, revision 2", "2", "$6.00"]
 
 
+def test_a_call_that_gets_its_user_late_moves_the_chargeback(api, reader):
+    call = record(fresh=MILLION, id="msg_1")
+    api.send(call)
+    reader.issue()
+    assert "Issue revision 2" not in reader.page()
+    api.send(call | {"user": "u-17"})
+    assert "since revision 1: the breakdown by user." in text_of(reader.page())
+
+
 def test_cost_and_savings_add_up_to_without_caching_in_every_form(api, reader):
     # Together $1.044 with caching and $1.854 more without, which are rounded down, while their sum is rounded up.
     api.send(*(record(n, fresh=69_833, read=228_889, output=4658, app=f"app {n}") for n in range(3)))

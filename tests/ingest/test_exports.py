@@ -325,6 +325,14 @@ def test_langfuses_usage_under_each_senders_names(details, right, is_noted):
     assert (counts(call), bool(call.note)) == (right, is_noted)
 
 
+def test_entries_are_known_without_the_fields_that_only_name_their_kind():
+    observation = {name: value for name, value in FROM_API.items() if name not in ("type", "traceId")}
+    span = {**observation, "id": "the sum of its generations", "model": None}
+    logged = {name: value for name, value in invocation().items() if name != "schemaType"}
+    for saved in (lines(observation, span), table(observation), lines(logged)):
+        assert list(map(counts, results(saved))) == [(10, 5000, 2000, 100)]
+
+
 def test_langfuse_observations_that_cannot_be_counted_say_why():
     without_usage = {name: value for name, value in FROM_API.items() if name != "usageDetails"}
     unknown_cache = {**FROM_API, "usageDetails": {"input": 10, "my_cache": 5}}

@@ -18,7 +18,7 @@ UNNAMED_MODEL = "application-inference-profile/"
 
 
 def matches(names: set[str]) -> bool:
-    return {"schematype", "modelid"} <= names
+    return {"schematype", "modelid"} <= names or {"operation", "requestid", "modelid", "input"} <= names
 
 
 def read(entry: Entry) -> Call | None:

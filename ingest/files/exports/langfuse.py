@@ -9,23 +9,26 @@ from ingest.records import read_record
 from ingest.values import Rejected, wrong
 
 NAME = "Langfuse's observations"
-REQUIRED = ("id", "type", "start_time", "usage_details")
+REQUIRED = ("id", "start_time", "usage_details")
 SOURCE = "Langfuse"
 # A span or an agent can carry the sum of the generations inside it, so only those are read.
 OTHER_TYPES = ("SPAN", "EVENT", "AGENT", "TOOL", "CHAIN", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL")
 
 
 def matches(names: set[str]) -> bool:
-    if not {"traceid", "starttime"} <= names or "calltype" in names:  # LiteLLM's payloads have both
+    if "starttime" not in names or "calltype" in names:  # only LiteLLM's payloads have that
         return False
     if "usagedetails" in names:
         return True
     # Old downloads have only `promptTokens`, and are read like any other table.
-    return {"type", "parentobservationid"} <= names and "prompttokens" not in names
+    return {"traceid", "type", "parentobservationid"} <= names and "prompttokens" not in names
 
 
 def read(entry: Entry) -> Call | None:
+    model = entry.text("model") or entry.text("providedModelName")
     kind = (entry.text("type") or "").upper()
+    if not entry.has("type"):
+        kind = "GENERATION" if model else "SPAN"
     if kind in OTHER_TYPES:
         return None
     if not entry.has("usageDetails"):
@@ -39,7 +42,7 @@ def read(entry: Entry) -> Call | None:
     record = {
         "id": entry.id("id"),
         "timestamp": started.isoformat(),
-        "model": entry.text("model") or entry.text("providedModelName"),
+        "model": model,
         "usage": usage.block,
         "service_tier": usage.tier,
         "conversation": entry.text("sessionId"),

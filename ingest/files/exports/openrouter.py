@@ -1,6 +1,7 @@
 """The CSV of OpenRouter's Activity page. It bills cache writes but does not count them."""
 
 from decimal import Decimal
+from typing import NamedTuple
 
 from ingest.call import FROM_FOLDER, Call
 from ingest.files.exports.entry import Entry
@@ -17,29 +18,39 @@ def matches(names: set[str]) -> bool:
     return "generationid" in names and bool(names & {"modelpermaslug", "tokensprompt"})
 
 
-def read(entry: Entry) -> Call | None:
+class Usage(NamedTuple):
+    fresh: int
+    read: int | None
+    output: int
+    billed_usd: Decimal | None
+
+
+def usage_of(entry: Entry) -> Usage | None:
+    """None for a call that failed or was cancelled."""
     prompt = entry.count("tokens_prompt")
     output = entry.count("tokens_completion") or 0
     billed_usd = bill_of(entry)
     if not (prompt or output or billed_usd):
-        return None  # it failed or was cancelled
+        return None
     if prompt is None:
         raise Rejected("tokens_prompt is empty")
     cached = entry.count("tokens_cached")
     # After a hit on OpenRouter's own cache of responses, the cached count can be the larger.
     read_tokens = None if cached is None else min(cached, prompt)
+    return Usage(prompt - (read_tokens or 0), read_tokens, output, billed_usd)
+
+
+def read(entry: Entry) -> Call | None:
+    usage = usage_of(entry)
+    if usage is None:
+        return None
     record = {
         "id": entry.id("generation_id"),
         "timestamp": entry.start("created_at").isoformat(),
         "model": model_of(entry),
         "provider": "openrouter",
         "upstream_provider": entry.text("provider_name"),
-        "usage": {
-            "fresh": prompt - (read_tokens or 0),
-            "read": read_tokens,
-            "output": output,
-            "billed_usd": billed_usd,
-        },
+        "usage": usage._asdict(),
         "user": entry.value("user"),
         "tags": {"api_key": entry.text("api_key_name")},
         "duration_ms": entry.number("generation_time_ms"),
