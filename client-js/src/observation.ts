@@ -33,8 +33,6 @@ export interface Listener {
   waiting(work: Promise<unknown>): void;
   /** Gets the response's id as soon as it is known, since the next request may name it. */
   identified?(responseId: string): void;
-  /** The provider refused the call, or was not reached. */
-  failed?(): void;
 }
 
 export class Observation {
@@ -123,11 +121,6 @@ export class Observation {
   /** The stream ran to its end, so its last counts are final. */
   seeEnd(): void {
     this.#hasOpenChoice = false;
-  }
-
-  fail(): void {
-    this.#isFinished = true;
-    this.listener.failed?.();
   }
 
   /** An abandoned or failed stream is recorded with the counts that had arrived, if any. `more` may hold others. */

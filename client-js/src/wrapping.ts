@@ -66,18 +66,13 @@ function addHooks(client: Client, settings: Settings): void {
       return promise;
     },
 
-    // This shows how a request ended without handling its promise, which would hide a rejection that the app ignores.
+    // This sees the headers come without handling the promise, which would hide an ignored rejection.
     async makeRequest(given, ...rest) {
       const [, retryOf] = rest;
       const reply = retryOf ? undefined : (await given)[REPLY];
-      try {
-        const attempt = await makeRequest.call(this, given, ...rest);
-        harmless("watch a call", () => reply?.answered(attempt));
-        return attempt;
-      } catch (error) {
-        reply?.observation?.fail();
-        throw error;
-      }
+      const attempt = await makeRequest.call(this, given, ...rest);
+      harmless("watch a call", () => reply?.answered(attempt));
+      return attempt;
     },
 
     withOptions(...options) {

@@ -63,6 +63,18 @@ for (const [name, make] of Object.entries(MAKERS)) {
   });
 }
 
+test("a repeat stays in its conversation, and two that open alike stay apart", async () => {
+  const fingerprints = new Fingerprints("key", false);
+  const histories = ["a", "a1b", "a1b", "a", "a", "a1b", "a1b2c"];
+  const described = await Promise.all(histories.map((texts) => link(fingerprints, talk(...texts)).described));
+  const conversations = described.map((one) => one?.conversation);
+  assert.deepEqual(
+    conversations.map((id) => conversations.indexOf(id)),
+    [0, 0, 0, 3, 4, 4, 4],
+  );
+  assert.deepEqual(described[2], described[1]);
+});
+
 test("turns that another process made are allowed for", async () => {
   const fingerprints = new Fingerprints("key", false);
   const counts = [];

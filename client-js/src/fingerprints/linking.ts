@@ -25,33 +25,34 @@ export interface Link {
   /** Undefined if hashing failed. It never rejects. */
   described: Promise<Description | undefined>;
   identified(responseId: string): void;
-  /** The call was never answered, so its repeat may take its place in the conversation. */
-  failed(): void;
 }
 
-type Undo = (() => void)[];
+interface LastHistory {
+  hash: string;
+  length: number;
+  previousLength: number;
+}
 
 export class Fingerprints {
   readonly #segments: Segments;
   // Each step begins once the last has ended, so calls are linked in the order that they were made.
   #lastStep: Promise<unknown> = Promise.resolve();
   #held = new Recent<Held>(REMEMBERED);
-  // Of each history, by its hash.
-  #conversations = new Recent<string>(REMEMBERED);
+  // Those that no later call has extended, by their hash.
+  #histories = new Recent<{ conversation: string; hasParent: boolean }>(REMEMBERED);
   // The lines and bytes of those histories, so that only a prefix which could be one of them is hashed.
   #shapes = new Recent<true>(REMEMBERED);
-  // Of each thread's last history.
-  #lengths = new Recent<number>(REMEMBERED);
+  // By conversation and agent.
+  #threads = new Recent<LastHistory>(REMEMBERED);
 
   constructor(key: string, sendsToolNames: boolean) {
     this.#segments = new Segments(key, sendsToolNames);
   }
 
   link(snapshot: Snapshot, fields: Fields): Link {
-    const undo: Undo = [];
     let held: Held | undefined;
     const described = this.#inTurn(async () => {
-      const description = await this.#describe(snapshot, fields, undo);
+      const description = await this.#describe(snapshot, fields);
       if (snapshot.canBeContinued) {
         const segments = description.segments.filter((segment) => segment.name !== "history");
         held = { ...description, segments, instructions: await this.#segments.hashOf(snapshot.instructions) };
@@ -61,7 +62,6 @@ export class Fingerprints {
     return {
       described,
       identified: (responseId) => void this.#inTurn(() => held && this.#held.set(responseId, held)),
-      failed: () => void this.#inTurn(() => undo.map((step) => step())),
     };
   }
 
@@ -71,7 +71,7 @@ export class Fingerprints {
     return result;
   }
 
-  async #describe(snapshot: Snapshot, fields: Fields, undo: Undo): Promise<Description> {
+  async #describe(snapshot: Snapshot, fields: Fields): Promise<Description> {
     const given = fields.conversation;
     const segments = await this.#segments.fixed(snapshot);
     if (snapshot.heldConversation) {
@@ -88,9 +88,14 @@ export class Fingerprints {
     }
     const lines = new Lines(snapshot.history);
     const history = await this.#segments.history(snapshot.form, lines);
+    let conversation = given;
     // A call that is made only for a shared prefix starts no conversation.
-    const conversation = given ?? (fields.kind ? undefined : await this.#conversationOf(lines, history.hash, undo));
-    const length = this.#previousLength(snapshot, JSON.stringify([conversation, fields.agent]), undo);
+    if (!fields.kind) {
+      conversation ??= await this.#conversationOf(lines, history.hash, snapshot.replyStarts);
+    }
+    const thread = JSON.stringify([conversation, fields.agent]);
+    const length = previousLength(snapshot, history.hash, this.#threads.get(thread));
+    this.#threads.set(thread, { hash: history.hash, length: lines.count, previousLength: length });
     if (length > 0) {
       history.extends = await this.#segments.hasher.hash(lines.between(0, length));
       history.extends_count = length;
@@ -110,46 +115,43 @@ export class Fingerprints {
     return [...tools, ...held.segments.filter((segment) => segment.name !== "tools")];
   }
 
-  async #conversationOf(lines: Lines, hash: string, undo: Undo): Promise<string> {
-    const conversation = (await this.#takeParent(lines, undo)) ?? newId();
-    change(this.#conversations, hash, conversation, undo);
+  async #conversationOf(lines: Lines, hash: string, replyStarts: number[]): Promise<string> {
+    let parent = await this.#take(lines, replyStarts.at(-1) ?? 0);
+    // A request that is sent again finds its parent taken. But many conversations open with the same greeting.
+    const same = this.#histories.get(hash);
+    if (same?.hasParent) {
+      parent ??= same.conversation;
+    }
+    for (let count = lines.count - 1; count > 0 && !parent; count -= 1) {
+      parent = await this.#take(lines, count);
+    }
+    const conversation = parent ?? newId();
+    this.#histories.set(hash, { conversation, hasParent: parent !== undefined });
     this.#shapes.set(shapeOf(lines, lines.count), true);
     return conversation;
   }
 
-  /** It is taken out, so that a second call that extends the same history starts a branch of its own. */
-  async #takeParent(lines: Lines, undo: Undo): Promise<string | undefined> {
-    for (let count = lines.count - 1; count > 0; count -= 1) {
-      if (!this.#shapes.has(shapeOf(lines, count))) {
-        continue;
-      }
-      const hash = await this.#segments.hasher.hash(lines.between(0, count));
-      const conversation = this.#conversations.get(hash);
-      if (conversation) {
-        change(this.#conversations, hash, undefined, undo);
-        return conversation;
-      }
+  /** The conversation of the call that had these first lines. A second call that extends it starts a branch. */
+  async #take(lines: Lines, count: number): Promise<string | undefined> {
+    if (!this.#shapes.has(shapeOf(lines, count))) {
+      return undefined;
     }
-    return undefined;
-  }
-
-  /** Of the thread's previous history, or 0. With several replies since our last call, another process made some. */
-  #previousLength({ history, replyStarts }: Snapshot, thread: string, undo: Undo): number {
-    const remembered = this.#lengths.get(thread);
-    change(this.#lengths, thread, history.length, undo);
-    if (remembered !== undefined && replyStarts.filter((start) => start >= remembered).length <= 1) {
-      return Math.min(remembered, history.length);
-    }
-    return replyStarts.at(-1) ?? 0;
+    const hash = await this.#segments.hasher.hash(lines.between(0, count));
+    const earlier = this.#histories.get(hash);
+    this.#histories.delete(hash);
+    return earlier?.conversation;
   }
 }
 
-/** Sets or deletes an entry, and notes how to restore it unless a later call has changed it again. */
-function change<Value>(map: Map<string, Value>, key: string, value: Value | undefined, undo: Undo): void {
-  const put = (next: Value | undefined) => (next === undefined ? map.delete(key) : map.set(key, next));
-  const before = map.get(key);
-  put(value);
-  undo.push(() => map.get(key) === value && put(before));
+/** Of the thread's previous history, or 0. With several replies since our last call, another process made some. */
+function previousLength({ history, replyStarts }: Snapshot, hash: string, last: LastHistory | undefined): number {
+  if (last?.hash === hash) {
+    return last.previousLength;
+  }
+  if (last && replyStarts.filter((start) => start >= last.length).length <= 1) {
+    return Math.min(last.length, history.length);
+  }
+  return replyStarts.at(-1) ?? 0;
 }
 
 function shapeOf(lines: Lines, count: number): string {

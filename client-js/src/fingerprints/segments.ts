@@ -47,7 +47,7 @@ export class Segments {
       const segment = await this.#system("system", form, system.slice(0, ends.system));
       if (ends.system < system.length) {
         // So that moving a marker within it is no change.
-        segment.whole = (await this.#system("system", form, system)).hash;
+        segment.whole = await this.#whole(snapshot);
       }
       segments.push(segment);
     }
@@ -68,7 +68,13 @@ export class Segments {
   }
 
   async #tools({ form, tools, toolNames }: Snapshot): Promise<Segment> {
-    const segment = await this.#part("tools", form, tools, (lines) => blocks.toolBlocks(this.hasher, toolNames, lines));
+    const segment = await this.#remembered(["tools", form, ...tools], async () => {
+      const lines = new Lines(tools);
+      return {
+        ...(await this.#segment("tools", form, lines)),
+        blocks: await blocks.toolBlocks(this.hasher, toolNames, lines),
+      };
+    });
     if (this.sendsToolNames) {
       segment.names = toolNames.slice(0, blocks.MOST_TOOLS).map(blocks.printable);
     }
@@ -76,21 +82,22 @@ export class Segments {
   }
 
   #system(name: Segment["name"], form: string, texts: string[]): Promise<Segment> {
-    return this.#part(name, form, texts, (lines) => blocks.systemBlocks(this.hasher, lines));
+    return this.#remembered([name, form, ...texts], async () => {
+      const lines = new Lines(texts);
+      return { ...(await this.#segment(name, form, lines)), blocks: await blocks.systemBlocks(this.hasher, lines) };
+    });
   }
 
-  async #part(
-    name: Segment["name"],
-    form: string,
-    texts: string[],
-    blocksOf: (lines: Lines) => Promise<string>,
-  ): Promise<Segment> {
-    const key = [name, form, ...texts].join(" ");
-    let segment = this.#parts.get(key);
-    if (!segment) {
-      const lines = new Lines(texts);
-      segment = { ...(await this.#segment(name, form, lines)), blocks: await blocksOf(lines) };
-    }
+  async #whole({ form, system }: Snapshot): Promise<string> {
+    const { hash } = await this.#remembered(["whole", ...system], () =>
+      this.#segment("system", form, new Lines(system)),
+    );
+    return hash;
+  }
+
+  async #remembered(texts: string[], make: () => Promise<Segment>): Promise<Segment> {
+    const key = texts.join(" ");
+    const segment = this.#parts.get(key) ?? (await make());
     if (key.length <= LONGEST_REMEMBERED) {
       this.#parts.set(key, segment);
     }
