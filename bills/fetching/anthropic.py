@@ -52,19 +52,26 @@ def range_query(request: Request) -> Query:
 def analytics(api: Api, request: Request) -> list[Statement]:
     statements = []
     for report, groups in ((Report.USAGE, GROUPS), (Report.COST, COST_GROUPS)):
-        answer = []
+        answer: list[Json] = []
         for first in request.days[::DAYS_PER_REQUEST]:
             window = replace(request, first=first, last=min(first + (DAYS_PER_REQUEST - 1) * DAY, request.last))
             query = range_query(window) | {"time_bucket_width": "1d", "group_by[]": groups, "limit": ROWS_PER_PAGE}
-            answer += api.pages(
-                f"/v1/organizations/analytics/{report}", query | {"workspace_ids[]": request.workspaces}
-            )
+            query["workspace_ids[]"] = request.workspaces
+            answer += without_repeats(api.pages(f"/v1/organizations/analytics/{report}", query), answer)
         refreshed_at = last_refresh(answer)
         days = [day for day in request.days if refreshed_at and midnight(day) + DAY <= refreshed_at]
         if refreshed_at and days != request.days:
             request.say(f"Anthropic has its {report} only up to {refreshed_at:%Y-%m-%d %H:%M} UTC. Fetch again later.")
         statements.append(statement("anthropic", report, answer, days))
     return statements
+
+
+def without_repeats(pages: list[Json], earlier: list[Json]) -> list[Json]:
+    """A day that the answers to two ranges both hold must not count twice."""
+    known = {str(dig(row, "starting_at")) for page in earlier for row in page["data"]}
+    for page in pages:
+        page["data"] = [row for row in page["data"] if str(dig(row, "starting_at")) not in known]
+    return pages
 
 
 def last_refresh(answer: list[Json]) -> datetime | None:

@@ -3,7 +3,7 @@
 import re
 
 from bills.lines import TOKENS, Report, Sums
-from bills.rows import MAX_TOKENS, Columns, Row
+from bills.rows import MAX_TOKENS, Columns, Row, column_key
 from ingest.billing import PRICED_TIERS
 from ingest.call import MODALITIES
 
@@ -38,7 +38,7 @@ def report(row: Row) -> Report | None:
 
 def is_idle(row: Row) -> bool:
     if not row.delimiter:  # the API's amount is optional
-        return row.value("amount_value") is None
+        return row.fields.get(column_key("amount_value")) is None
     return all(row.value(name) is None for name in ("amount_value", "amount_currency", "line_item"))
 
 

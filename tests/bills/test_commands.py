@@ -13,6 +13,7 @@ from bills.models import Export, Line
 from cachemeter import startup
 from cachemeter.cli import main
 from projects.models import Project
+from tests.bills import admin_api
 from tests.bills.admin_api import KEY, AdminApi, serving
 from tests.bills.ledgers import EXPORTS, HAIKU, entries, sample
 from tests.conformance.apps.manual import snippet
@@ -105,6 +106,13 @@ def test_the_older_reports_serve_where_analytics_does_not(run, provider):
     assert totals() == (80_000, 100)
     run("bills", "fetch", "anthropic", "--from", "2025-12-30", "--to", "2025-12-31", "--workspace", f"wrkspc_{HAIKU}")
     assert totals()[1] == Decimal("102.50")
+
+
+def test_a_day_that_comes_for_two_ranges_counts_once(run, provider, monkeypatch):
+    yesterday = admin_api.anthropic_days({"starting_at": f"{TODAY - timedelta(1)}T00Z", "ending_at": f"{TODAY}T00Z"})
+    monkeypatch.setattr(admin_api, "anthropic_days", lambda query: yesterday)
+    run("bills", "fetch", "anthropic", *FORTY_DAYS)
+    assert totals() == (2000, Decimal("2.50"))
 
 
 def test_days_that_anthropic_has_not_counted_yet_are_not_taken_for_idle(run, provider):

@@ -179,6 +179,7 @@ WEEK = ledgers.analytics_row(3, 5) | {"ending_at": "2026-11-10T00:00:00Z"}
         (sample("openai_usage.csv").replace("59200.0", "100.0"), "line 2: input_tokens is 100 and includes the cache"),
         (sample("openai_costs.json").replace('"usd"', '"eur"'), "bucket 1, result 1: .* only US dollars"),
         (sample("openai_costs.json").replace("0.006", "NaN"), "result 3: amount_value must be an amount"),
+        (sample("openai_costs.json").replace("0.006", '"n/a"'), "result 3: amount_value is empty"),
         (sample("legacy_cost.json")[:-40], "not valid JSON"),
         ("// November\n" + sample("legacy_cost.json"), "not valid JSON: .* line 1"),
         (sample("console_cost.csv") + "Total,,,,,,,1838.97\n", "line 8: usage_date_utc must be a whole date"),
