@@ -31,7 +31,8 @@ def check(traffic: Traffic, threshold: Decimal) -> Trouble | None:
     month, spent, expected = course(traffic)
     if expected <= threshold:
         return None
-    what = f"{usd(spent)} is spent, on course for at least {usd(expected)} against a budget of {usd(threshold)}."
+    outlook = f"on course for at least {usd(expected)} " if expected > spent else ""
+    what = f"{usd(spent)} is spent, {outlook}against a budget of {usd(threshold)}."
     per_day = spent / Decimal(month.elapsed(traffic.selection.project, traffic.now) / DAY)
     return Trouble(what, month.start, per_day)
 

@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+from analysis import shifts
 from analysis.outcomes.kinds import LOST, Outcome
-from dashboard.alerts import shifts
-from dashboard.alerts.shifts import Count, Minute, Onset
+from analysis.shifts import Count, Minute, Onset
 from dashboard.alerts.symptoms import DEAR_CALL, Symptom, minutes_of
 from dashboard.alerts.traffic import BASELINE, DAY, Traffic, Trouble
 from dashboard.models import Alert
@@ -86,6 +86,12 @@ def watched_since(traffic: Traffic, alert: Alert) -> datetime:
     if len(earlier) == 1 and alert.since - last_end > RELAPSE_WITHIN:
         return alert.since
     return min(alert.since, *(since for since, _ in earlier))
+
+
+def healthy_since(traffic: Traffic, alert: Alert, minutes: list[Minute]) -> datetime | None:
+    """None unless the fault is over. Calls that tripped a 24-hour rule by themselves are not its recovery."""
+    since = shifts.recovery(minutes, alert.usual_share, traffic.now)
+    return since if since and since > alert.fired_at - DAY else None
 
 
 def update(traffic: Traffic, alert: Alert, minutes: list[Minute]) -> None:

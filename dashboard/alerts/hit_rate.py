@@ -9,11 +9,12 @@ from analysis.explained import Explained
 from analysis.outcomes.kinds import Outcome
 from analysis.totals import Totals
 from dashboard.alerts.symptoms import Symptom
-from dashboard.alerts.traffic import DAY, LATEST_CALLS, Traffic, Trouble
+from dashboard.alerts.traffic import DAY, FEWEST_LATEST_CALLS, HOUR, LATEST_CALLS, Traffic, Trouble
 from dashboard.models import Alert
 from dashboard.templatetags.figures import percent
 from pricing.charge import charge_of
 from stats.calls import newest
+from stats.query import Query
 
 TITLE = "Hit rate fell"
 THRESHOLD = "points under the last week's"
@@ -63,8 +64,17 @@ def totals_of(items: list[Explained]) -> Totals:
     return sum((Totals.of_call(item.call, charge_of(item.cost)) for item in items), Totals())
 
 
+def is_plainly_healthy(traffic: Traffic) -> bool:
+    """The last hour's sums are far quicker to read than its calls."""
+    by_outcome = Query(traffic.since(traffic.now - HOUR), ("outcome",), measures=("calls",)).run(use_rollup=False)
+    calls = sum(totals.calls for totals in by_outcome.values())
+    hits = by_outcome.get((Outcome.HIT,), Totals()).calls
+    is_sparse = 0 < calls < FEWEST_LATEST_CALLS
+    return calls - hits < FEWEST_CALLS and not is_sparse
+
+
 def check(traffic: Traffic, threshold: Decimal) -> Trouble | None:
-    if sum(not is_hit(item) for item in traffic.latest) < FEWEST_CALLS:
+    if is_plainly_healthy(traffic) or sum(not is_hit(item) for item in traffic.latest) < FEWEST_CALLS:
         return None
     baseline = traffic.baseline.total
     if baseline.calls < FEWEST_BASELINE_CALLS:

@@ -3,7 +3,7 @@
 from copy import copy
 from datetime import datetime, timedelta
 
-from dashboard.alerts import faults, hit_rate, shifts
+from dashboard.alerts import faults, hit_rate
 from dashboard.alerts.rules import RULES, Thresholds
 from dashboard.alerts.traffic import Traffic, Trouble
 from dashboard.alerts.wording import announce
@@ -26,7 +26,7 @@ def open_new(traffic: Traffic, app: str, thresholds: Thresholds) -> None:
         if alert.symptom:
             minutes = faults.course(traffic, alert)
             was_told = any(other.resolved_at and other.resolved_at > alert.since for other in traffic.alerts)
-            if was_told and shifts.recovery(minutes, alert.usual_share, traffic.now):
+            if was_told and faults.healthy_since(traffic, alert, minutes):
                 continue  # it was fixed while its rule was off
             faults.update(traffic, alert, minutes)
         alert.save()
@@ -68,7 +68,7 @@ def known_fault(traffic: Traffic, new: Alert) -> Alert | None:
 
 def follow(traffic: Traffic, alert: Alert, thresholds: Thresholds) -> None:
     minutes = faults.course(traffic, alert) if alert.symptom else []
-    healthy_since = shifts.recovery(minutes, alert.usual_share, traffic.now)
+    healthy_since = faults.healthy_since(traffic, alert, minutes)
     points = thresholds["hit_rate"] if "hit_rate" in alert.rules else None
     if healthy_since and points is not None and hit_rate.is_still_low(traffic, points, alert, healthy_since):
         healthy_since = None

@@ -59,9 +59,9 @@ class Traffic:
 
     @cached_property
     def fixed_at(self) -> datetime | None:
-        """When healthy calls last ended an alert, if that was in the last 24 hours."""
+        """When healthy calls last ended an alert, if `last_day` reaches back to that."""
         ends = [alert.resolved_at for alert in self.alerts if alert.resolved_at and alert.healthy_since]
-        return max((end for end in ends if end > self.now - DAY), default=None)
+        return max((end for end in ends if end > bucket_of(self.now - DAY)), default=None)
 
     @cached_property
     def last_day(self) -> Summary:

@@ -27,6 +27,8 @@ def check(traffic: Traffic, threshold: Decimal) -> Trouble | None:
     models = sorted({model for _, _, model in unpriced})[:MOST_NAMED]
     since, release, _ = unpriced[0]
     what = f"Calls to {', '.join(models)} have no known price, and are left out of all costs: {calls:,}."
+    if firing := traffic.firing_for("unpriced"):  # its first calls may have left the last 24 hours
+        return Trouble(what, firing.since, release=firing.release)
     # A release is to blame only if it began with them.
     is_new = release and not summaries.total(traffic.between(since - BASELINE, since).where("release", release)).calls
     return Trouble(what, since, release=release if is_new else "")

@@ -45,7 +45,6 @@ def facts(alert: Alert) -> list[str]:
         "Main cause": alert.cause and GLOSSARY[alert.cause].label,
         "First bad release": alert.release,
         "Also": "; ".join(RULES[name].TITLE for name in alert.later_rules),
-        "Fix": fix(alert),
     }
     return [f"{name}: {value}" for name, value in known.items() if value]
 
@@ -76,11 +75,14 @@ def document(alert: Alert, zone: ZoneInfo) -> dict[str, Any]:
 
 
 def announce(alert: Alert) -> None:
+    alert.refresh_from_db(fields=["usd_per_day"])  # rounded, as the API gives it
     project = alert.project
     subject = f"{project.name}: {alert.state.label}: {title(alert)}"
     if alert.state == Alert.State.FIRING:
         subject = f"{project.name}: {title(alert)}"
         lines = [alert.what, "", *facts(alert)]
+        if change := fix(alert):
+            lines.append(f"Fix: {change}")
     elif alert.state == Alert.State.RESOLVED:
         lines = [f"This is over: {alert.what}"]
     else:

@@ -49,7 +49,11 @@ def sender_for(address: str, message: Message) -> Webhook | AppriseChat | None:
 
 
 def webhook_of(service: Any, message: Message) -> Webhook:
+    from apprise.conversion import convert_between
+
     body = plain_body(message)
+    wanted_format = service.resolve_format("text")
+    body["message"] = convert_between("text", wanted_format, message.body)  # type: ignore[no-untyped-call]
     for name, value in service.payload_extras.items():
         if name not in ("version", "title", "message", "attachments", "type"):
             body[name] = value

@@ -1,4 +1,5 @@
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
@@ -41,13 +42,23 @@ def alerts(request: HttpRequest, scope: Scope) -> HttpResponse:
     context = {
         "firing": Alert.firing(project).count(),
         "pages": pages,
-        "alerts": [(alert, wording.title(alert), wording.facts(alert), wording.calls_path(alert)) for alert in pages],
+        "alerts": [in_words(alert) for alert in pages],
         "rules": [(rule, chosen.filter(rule=name).order_by("app")) for name, rule in RULES.items()],
         "form": form,
         "listeners": Destination.objects.filter(project=project, alerts=True).count(),
         "failing": recent.exclude(error="").exists(),
     }
     return show(request, scope, "alerts", context)
+
+
+def in_words(alert: Alert) -> dict[str, Any]:
+    return {
+        "alert": alert,
+        "title": wording.title(alert),
+        "facts": wording.facts(alert),
+        "fix": wording.fix(alert),
+        "url": wording.calls_path(alert),
+    }
 
 
 @owners_page

@@ -14,6 +14,7 @@ ADDRESSES = {
     "https://example.com/hook?token=a": "https://example.com/hook?token=a",
     "https://example.com/hook?+Authorization=a": "jsons://example.com/hook?+Authorization=a",
     "http://example.com/hook?-token=a&method=put": "json://example.com/hook?-token=a&method=put",
+    "https://example.com/hook?user=me&pass=p%40ss": "https://me:p%40ss@example.com/hook?user=me&pass=p%40ss",
     "https://discord.com/api/webhooks/1/a?verify=no": "https://discord.com/api/webhooks/1/a?verify=no",
 }
 

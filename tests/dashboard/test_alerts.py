@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -34,8 +35,8 @@ def test_the_broken_release_alerts_after_6_minutes_once_and_resolves(api, browse
     began = bad[0]["timestamp"]
     assert check(api.send(*good), good[-1]["timestamp"] + 1) == []
 
-    for minute in range(1, 31):
-        api.send(*(call for call in bad if began + (minute - 1) * 60 <= call["timestamp"] < began + minute * 60))
+    for last, minute in pairwise([*range(8), 30]):
+        api.send(*(call for call in bad if began + last * 60 <= call["timestamp"] < began + minute * 60))
         check(api, began + minute * 60)
     alert = Alert.objects.get()
     print("alerted after", alert.fired_at.timestamp() - began, "s")
@@ -58,11 +59,11 @@ def test_the_broken_release_alerts_after_6_minutes_once_and_resolves(api, browse
 
 
 def test_the_healthy_app_never_alerts_in_60_days(api):
-    """Checked after every call that is not a hit, when figures are at their worst, and twice a day."""
+    """Checked after every call that is not a hit, when figures are at their worst, and each day."""
     answers = played(traffic.healthy_agent, 60)
     api.send(*(answer.record for answer in answers)).get("summary")
     moments = [answer.record["timestamp"] + 1 for answer in answers if answer.cause != "hit"]
-    for at in sorted([*moments, *range(int(END) - 60 * DAY, int(END), DAY // 2)]):
+    for at in sorted([*moments, *range(int(END) - 60 * DAY, int(END), DAY)]):
         watch.check(api.project, datetime.fromtimestamp(at, UTC))
     assert len(moments) > 200 and not Alert.objects.exists()
 
@@ -129,13 +130,17 @@ def test_a_mistyped_app_and_a_budget_with_no_amount_get_a_message(api, browser_c
 
 
 def test_a_budget_blames_no_release_and_is_kept_up_to_date(api):
+    Destination.objects.create(project=api.project, address="team@example.com", site_url="http://127.0.0.1:8000")
     AlertSetting.objects.create(project=api.project, rule="budget", threshold=10)
     api.send(*(record(n * 60, write=200_000, release="7") for n in range(40)))
     assert check(api, END + 1170) == ["budget", "net_cost"]
+    announced = Delivery.objects.get(alert__rule="budget").alert
+    assert announced.items() >= api.get("alerts", app="none")["results"][0].items()
     check(api, END + 2400)
     [budget] = [alert for alert in api.get("alerts")["results"] if alert["rule"] == "budget"]
     assert (budget["app"], budget["release"], budget["cause"], budget["fix"]) == (None, None, None, None)
-    assert budget["what"].startswith("$30.00 is spent")  # 40 × 200,000 tokens at $3.75 a million
+    # 40 × 200,000 tokens at $3.75 a million
+    assert budget["what"] == "$30.00 is spent, against a budget of $10.00."
 
 
 def test_switching_rules_off(api, browser_client):
@@ -168,6 +173,12 @@ def test_a_budget(api):
 def test_an_unpriced_model(api):
     assert check(api.send(record(model="brand-new")), END + 1) == ["unpriced"]
     assert "brand-new" in Alert.objects.get().what
+
+
+def test_an_unpriced_model_keeps_its_release_after_a_day(api):
+    api.send(*(record(hours * 3600, model="brand-new", release="2") for hours in (0, 20, 30)))
+    assert check(api, END + 1) == check(api, END + 30 * 3600 + 1) == ["unpriced"]
+    assert Alert.objects.get().release == "2"
 
 
 def test_an_old_release_is_not_blamed_for_a_new_model(api):

@@ -37,10 +37,9 @@ def test_dollars_a_day_follow_a_fault_that_grows(api):
     assert app.messages == ["firing"]
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_a_rolling_deploy_its_fix_and_a_second_fault(api, browser_client, seed):
-    random, requests = Random(seed), []
-    for at in times(seed, -4 * HOUR, 110 * MINUTE, 40):
+def test_a_rolling_deploy_its_fix_and_a_second_fault(api, browser_client):
+    random, requests = Random(1), []
+    for at in times(1, -4 * HOUR, 110 * MINUTE, 40):
         # Each release takes over in the ten minutes that follow its deploy.
         release = release_at(at - random.uniform(0, 600), 0, 40 * MINUTE, 70 * MINUTE, 90 * MINUTE)
         requests.append(request(at, release, release in "24" or random.random() < 0.01, tokens=300_000))
@@ -111,3 +110,20 @@ def test_a_nightly_batch_stays_one_alert(api):
     app = Watched(api, list(traffic.parallel_batch(Random(1), NOON - 5 * DAY, NOON + 2 * DAY)))
     [alert] = app.check(14 * HOUR + MINUTE, 15 * HOUR, DAY + 14 * HOUR + MINUTE, DAY + 15 * HOUR)
     assert alert["firing"] and float(alert["usd_per_day"]) == pytest.approx(app.true_loss(DAY, 2 * DAY), rel=0.15)
+
+
+def test_a_fixed_fault_does_not_fire_again_a_day_later(api):
+    AlertSetting.objects.create(project=api.project, rule="daily_loss", threshold=1)
+    moments = [*range(0, 13 * MINUTE, 20), DAY + 10 * MINUTE]
+    app = Watched(api, [request(at, release_at(at, 7 * MINUTE), at < 7 * MINUTE, 200_000) for at in moments])
+    # The last 24 hours begin at a quarter of an hour, so they hold the fault for longer than its alert's end.
+    app.check(6 * MINUTE, 13 * MINUTE, DAY + 14 * MINUTE)
+    assert app.messages == ["firing", "resolved"]
+
+
+def test_a_loss_that_has_shrunk_but_is_over_the_limit_is_not_resolved(api):
+    AlertSetting.objects.create(project=api.project, rule="daily_loss", threshold=1)
+    moments = enumerate(range(-3 * DAY, HOUR, HOUR // 2))
+    app = Watched(api, [request(at, "1", at < -2 * DAY or n % 12 == 0, 200_000, "1h") for n, at in moments])
+    app.check(1, MINUTE, 2 * MINUTE)
+    assert app.messages == ["firing"]

@@ -223,6 +223,12 @@ def test_a_webhook_in_apprises_notation_keeps_its_options(send):
     assert request.headers["Authorization"] == "Basic bWU6cHc="
 
 
+def test_a_webhook_in_apprises_notation_keeps_its_format(send):
+    with webhook_receiver() as (url, received):
+        send(url.replace("http://", "json://") + "/hook?format=html", body="<b>")
+    assert received[0].body["message"].startswith("&lt;b&gt;<br/>")
+
+
 def test_loopback_is_refused_in_every_notation(send, settings):
     settings.ALLOW_PRIVATE_DESTINATIONS = False
     with webhook_receiver() as (url, received):

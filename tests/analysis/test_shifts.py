@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
-from dashboard.alerts import shifts
-from dashboard.alerts.shifts import Minute
+from analysis import shifts
+from analysis.shifts import Minute
 from tests.support.api import START
 
 SEEDS = range(40)
@@ -73,3 +73,13 @@ def test_a_fix_shows_within_ten_calls():
 def test_a_partial_fault_is_not_taken_to_be_over(share):
     for seed in SEEDS[:5]:
         assert first_recovery(simulated(seed, 0, 100, lambda *_: ("1", share)), 0.02) is None
+
+
+def test_one_busy_session_does_not_end_a_rare_fault():
+    def session(start, calls, faulty):
+        return [Minute(at(start), "1", 1, faulty, 1), Minute(at(start + 1), "1", calls, 0, calls)]
+
+    # Sessions begin with an expired cache, six hours apart.
+    past = [minute for start in range(0, 7200, 360) for minute in session(start, 15, faulty=1)]
+    assert shifts.recovery(past + session(6900, 400, faulty=0), 0, at(6960)) is None
+    assert shifts.recovery(past + session(6900, 400, faulty=0) + session(7300, 15, faulty=0), 0, at(7310))

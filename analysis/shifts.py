@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from decimal import Decimal
+from itertools import pairwise
 from typing import NamedTuple
 
 # Evidence is the logarithm of a likelihood ratio: at 9, two shares fit the calls 8,000 times better than one.
@@ -14,6 +15,8 @@ NEARLY_AS_WELL = 3.5
 FEWEST_HEALTHY_CALLS, SHORTEST_HEALTH = 4, timedelta(minutes=5)
 # Of the fault's rise over the usual share, healthy calls may keep this much.
 REMNANT = 0.2
+# A fault that hits fewer calls than this share can skip a whole busy session, however many calls that has.
+RARE = 0.1
 
 
 class Minute(NamedTuple):
@@ -167,10 +170,19 @@ def recovery(minutes: list[Minute], usual_share: float, now: datetime) -> dateti
     faulty, healthy = split_off_healthy(minutes, usual_share)
     if not healthy or now - healthy[0].first_at < SHORTEST_HEALTH:
         return None
-    is_coming_back = best_rise(healthy)[0] > NEARLY_AS_WELL
-    # A fault that comes and goes is not over after one more lull, unless a new release has come with it.
-    lull = longest_lull(faulty, healthy_share(usual_share, Count.of(faulty)))
-    is_a_new_release = healthy[-1].release not in {minute.release for minute in faulty}
-    if is_coming_back or (Count.of(healthy).calls <= 2 * lull and not is_a_new_release):
+    if best_rise(healthy)[0] > NEARLY_AS_WELL:  # it is coming back
         return None
-    return healthy[0].first_at
+    is_a_new_release = healthy[-1].release not in {minute.release for minute in faulty}
+    if is_a_new_release or not could_be_a_lull(faulty, healthy, usual_share):
+        return healthy[0].first_at
+    return None
+
+
+def could_be_a_lull(faulty: list[Minute], healthy: list[Minute], usual_share: float) -> bool:
+    """A fault that comes and goes has stayed away before."""
+    count = Count.of(faulty)
+    if Count.of(healthy).calls <= 2 * longest_lull(faulty, healthy_share(usual_share, count)):
+        return True
+    times = [minute.first_at for minute in faulty if minute.faulty]
+    longest_pause = max((later - earlier for earlier, later in pairwise(times)), default=timedelta(0))
+    return count.share < RARE and healthy[-1].first_at - healthy[0].first_at <= longest_pause
