@@ -4,11 +4,12 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 
 from analysis.outcomes.kinds import ANY_MISS, LOST, Outcome
+from analysis.replay import uses
 from analysis.replay.results import AgentApp
 from analysis.totals import Totals
 from dashboard.advisor import agent_fixes
 from dashboard.advisor.audiences import words_for_a_miss
-from dashboard.advisor.fixes import Words
+from dashboard.advisor.fixes import FIXES, Words
 from dashboard.charts import misses as charts
 from dashboard.charts.figure import Timeline
 from dashboard.glossary import CHANGED, GLOSSARY
@@ -40,6 +41,7 @@ def figures(scope: Scope) -> dict[str, Any]:
         "only_agents": bool(of_agents) and not of_developers,
         "has_agents": bool(of_agents),
         "of_developers": of_developers,
+        "unread_writes": FIXES[uses.UNREAD_WRITES].change,
         "agents_unread_writes": agent_fixes.UNREAD_WRITES,
         "summary": summary,
         "total": summary.total,
