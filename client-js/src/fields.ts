@@ -5,10 +5,10 @@ export interface Fields {
   app?: string | undefined;
   conversation?: string | undefined;
   agent?: string | undefined;
-  user?: string | number | undefined;
+  user?: string | number | bigint | undefined;
   coding_agent?: string | undefined;
   release?: string | undefined;
-  tags?: Record<string, string | number | boolean | undefined> | undefined;
+  tags?: Record<string, string | number | bigint | boolean | undefined> | undefined;
   model?: string | undefined;
   provider?: string | undefined;
   upstream_provider?: string | undefined;
@@ -32,12 +32,17 @@ export function merged(outer: Fields, inner: Fields): Fields {
   const fields: Json = { ...outer };
   for (const [name, value] of Object.entries(inner)) {
     if (value !== undefined) {
-      // Null takes a field away. A database's id may be a BigInt, which JSON lacks.
-      fields[name] = typeof value === "bigint" ? String(value) : (value ?? undefined);
+      fields[name] = sendable(value);
     }
   }
   if (isObject(inner.tags)) {
-    fields.tags = { ...outer.tags, ...inner.tags };
+    const tags = Object.entries({ ...outer.tags, ...inner.tags });
+    fields.tags = Object.fromEntries(tags.map(([name, value]) => [name, sendable(value)]));
   }
   return fields;
+}
+
+/** Null takes a field or a tag away. A database's id may be a BigInt, which JSON lacks. */
+function sendable(value: unknown): unknown {
+  return typeof value === "bigint" ? String(value) : (value ?? undefined);
 }

@@ -1,4 +1,5 @@
 import { type Middleware, middlewareFor } from "./ai-sdk/middleware.js";
+import { stepsOf } from "./ai-sdk/steps.js";
 import type { Begin, Call } from "./calls.js";
 import { fieldsOf, withFields } from "./context.js";
 import { hasPlaceholderOutput, hasTime, isBatchResult, responseCounts } from "./counts.js";
@@ -75,17 +76,12 @@ export class Meter {
     return withFields(this, merged(this.#fields(), fields), action);
   }
 
-  /** Takes an SDK's response, a plain object, a usage block, or the array of a stream's events. */
+  /** Takes an SDK's response, a usage block, the array of a stream's events, or the AI SDK's result or step. */
   record(response: unknown, fields: Fields = {}): void {
-    this.#outbox.add(() => {
-      const counts = responseCounts(response);
-      const implied: Fields = {
-        timestamp: hasTime(counts) ? undefined : Date.now() / 1000,
-        service_tier: isBatchResult(response) ? "batch" : undefined,
-        unfinished: hasPlaceholderOutput(response) || undefined,
-      };
-      return { ...merged(implied, merged(this.#fields(), fields)), response: counts };
-    });
+    const steps = harmless("read a response", () => stepsOf(response));
+    for (const call of steps ?? [response]) {
+      this.#outbox.add(() => recordOf(call, merged(this.#fields(), fields)));
+    }
   }
 
   /**
@@ -135,16 +131,18 @@ export class Meter {
   #begin(call: Call, fields: Fields): Observation {
     // Counts are still worth having without fingerprints.
     const link = harmless("read a prompt", () => this.#link(call, fields));
+    const described = Promise.resolve(link?.described);
     const outbox = this.#outbox;
     const finished = (record: Json | undefined) => {
       if (!record) {
         outbox.losses.addUnmeasured();
         return;
       }
-      const described = Promise.resolve(link?.described);
       outbox.expect(described.then((description) => outbox.add(() => ({ ...record, ...description }))));
     };
-    return new Observation(fields, { ...link, finished, waiting: (work) => outbox.expect(work) }, call.began);
+    // A flush that waits for the response has to wait for the fingerprints too.
+    const waiting = (work: Promise<unknown>) => outbox.expect(work.then(() => described));
+    return new Observation(fields, { ...link, finished, waiting }, call.began);
   }
 
   /** Also gives the fields the request's TTL. */
@@ -160,6 +158,16 @@ export class Meter {
     }
     return link;
   }
+}
+
+function recordOf(response: unknown, fields: Fields): Json {
+  const counts = responseCounts(response);
+  const implied: Fields = {
+    timestamp: hasTime(counts) ? undefined : Date.now() / 1000,
+    service_tier: isBatchResult(response) ? "batch" : undefined,
+    unfinished: hasPlaceholderOutput(response) || undefined,
+  };
+  return { ...merged(implied, fields), response: counts };
 }
 
 function destination(url = "", given = ""): Destination {

@@ -10,6 +10,7 @@ import { sellerOf } from "./sellers.js";
 const SETTINGS = Symbol.for("cachemeter.settings");
 // On a request's options, which the SDKs copy as they pass them on.
 const REPLY = Symbol.for("cachemeter.reply");
+const SDKS = "@anthropic-ai/sdk 0.52 or later, or of openai 5 or later";
 const FORMS: [RegExp, string][] = [
   [/\/v1\/messages$/, "messages"],
   [/\/completions$/, "chat"],
@@ -41,7 +42,7 @@ interface Client {
 
 export function instrument(given: unknown, settings: Settings): void {
   if (["request", "makeRequest", "withOptions"].some((name) => typeof field(given, name) !== "function")) {
-    throw new TypeError("wrap() takes an Anthropic or OpenAI client. For anything else, use middleware() or record().");
+    throw new TypeError(`wrap() takes a client of ${SDKS}. For anything else, use middleware() or record().`);
   }
   const client = given as Client;
   const hooked = client[SETTINGS];

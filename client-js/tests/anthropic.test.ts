@@ -184,7 +184,7 @@ test("a client reports to the last meter that wrapped it, once", async (t) => {
   await meter.wrap(meter.wrap(client)).messages.create(REQUEST);
   await meter.flush();
   assert.deepEqual([(await sent()).length, other.records.length], [0, 1]);
-  assert.throws(() => meter.wrap({}), /Anthropic or OpenAI client/);
+  assert.throws(() => meter.wrap({}), /sdk 0.52 or later, or of openai 5/);
 });
 
 test("later changes to the request, response and tags do not reach the record", async (t) => {
@@ -221,4 +221,16 @@ test("the app's repeat of a refused call stays in its conversation", async (t) =
   await client.messages.create(next);
   const [first, second] = await sent();
   assert.deepEqual([second.conversation, segment(second, "history").extends_count], [first.conversation, 1]);
+});
+
+test("a flush waits for a raw call whose prompt Web Crypto is still hashing", async (t) => {
+  const { sign } = crypto.subtle;
+  t.mock.method(process, "getBuiltinModule", () => undefined);
+  t.mock.method(crypto.subtle, "sign", (...given: Parameters<typeof sign>) =>
+    setTimeout(20, sign.apply(crypto.subtle, given)),
+  );
+  const { client, sent } = await wrapped(t);
+  const response = await client.messages.create(REQUEST).asResponse();
+  assert.deepEqual((await sent()).map(usageOf), [CLAUDE_USAGE]);
+  assert.ok(response.ok);
 });

@@ -68,6 +68,21 @@ for (const [version, [ai, modelAt]] of Object.entries(VERSIONS)) {
       });
     }
 
+    test("record takes a result as its steps, and a step as one call", async (t) => {
+      const { provider, meter, sent } = await start(t);
+      const model = modelAt(provider.url, {} as Middleware);
+      const result = await ai.generateText({ ...ASKED, model, tools, stopWhen: ai.stepCountIs(5) });
+      meter.record(result);
+      meter.record(result.steps[0]);
+      const records = await sent();
+      const calls = records.map(({ response }) => [response.id, response.model, response.usage.outputTokens]);
+      assert.deepEqual(
+        calls,
+        [1, 2, 1].map((number) => [`msg_${number}`, CLAUDE, CLAUDE_USAGE.output_tokens]),
+      );
+      assert.ok(!JSON.stringify(records).includes(PRIVATE));
+    });
+
     test("the model's stream has raw chunks only if they were asked for", async (t) => {
       const { provider, meter } = await start(t);
       const model: Loose = modelAt(provider.url, meter.middleware());

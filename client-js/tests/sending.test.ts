@@ -111,8 +111,9 @@ test("record never throws, and logs no text", async (t) => {
       throw new Error(PRIVATE);
     },
   });
-  meter.record(RESPONSE, { user: 17n as never });
-  assert.deepEqual([(await sent()).map((record) => record.user), meter.dropped], [["17"], 2]);
+  meter.record(RESPONSE, { user: 17n, tags: { account: 18n } });
+  const kept = (await sent()).map((record) => [record.user, record.tags]);
+  assert.deepEqual([kept, meter.dropped], [[["17", { account: "18" }]], 2]);
   assert.ok(!warnings().join().includes(PRIVATE));
 });
 

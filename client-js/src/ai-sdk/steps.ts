@@ -4,7 +4,7 @@ import type { Call } from "../calls.js";
 import { providerCounts, withoutText } from "../counts.js";
 import { harmless } from "../faults.js";
 import { listed } from "../fingerprints/forms.js";
-import { asText, field, isObject, isPresent, type Json } from "../json.js";
+import { asList, asText, field, isObject, isPresent, type Json } from "../json.js";
 import { sellerOf } from "../sellers.js";
 
 export interface Model {
@@ -89,13 +89,25 @@ export function isProvidersOwn(raw: unknown): boolean {
   return isGemini || PROVIDERS_EVENT.test(String(raw.type)) || PROVIDERS_OBJECT.test(String(raw.object));
 }
 
+/** The calls in what `generateText` returns, or in one step. Undefined for anything else. */
+export function stepsOf(result: unknown): Json[] | undefined {
+  if (!field(result, "response", "modelId")) {
+    return undefined;
+  }
+  return asList(field(result, "steps") ?? [result]).map((step) => {
+    const response = field(step, "response");
+    const time = field(response, "timestamp");
+    return { ...sdkCounts(step, response), created: time instanceof Date ? time.getTime() / 1000 : undefined };
+  });
+}
+
 /** From a result, or from a stream's last part. It has no usage if the provider gave no counts. */
-export function sdkCounts(result: unknown, response: unknown, model: Model): Json {
+export function sdkCounts(result: unknown, response: unknown, model?: Model): Json {
   const usage = publicUsage(field(result, "usage"));
   const requestId = field(response, "headers", "x-amzn-requestid");
   return {
     id: asText(field(response, "id")) ?? asText(requestId),
-    model: asText(field(response, "modelId")) ?? model.modelId,
+    model: asText(field(response, "modelId")) ?? model?.modelId,
     usage: Number.isFinite(field(usage, "inputTokens")) ? withoutText(usage) : undefined,
     providerMetadata: providerCounts(field(result, "providerMetadata")),
   };
