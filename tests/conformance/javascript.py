@@ -1,6 +1,7 @@
 """Runs apps that use the JavaScript client, which is packed and installed as Set-up says."""
 
 import html
+import json
 import re
 import shlex
 import shutil
@@ -11,6 +12,18 @@ from tests.support.servers import need
 
 SET_UP = building.ROOT / "templates/pages/setup.html"
 CHECKOUT = "/path/to/cachemeter"
+# The package exports no fingerprints, so this goes to its files.
+FINGERPRINTING = """
+    import { readFileSync } from "node:fs";
+    const load = (name) => import(`./node_modules/cachemeter-client/dist/esm/fingerprints/${name}.js`);
+    const { Fingerprints } = await load("linking");
+    const { Prompt } = await load("prompt");
+    const { snapshotOf } = await load("snapshot");
+    for (const request of JSON.parse(readFileSync("requests.json", "utf8"))) {
+      const link = new Fingerprints("key", true).link(snapshotOf(new Prompt(request, process.argv[1])), {});
+      console.log(JSON.stringify((await link.described).segments));
+    }
+"""
 
 
 def on_set_up(name):
@@ -34,6 +47,12 @@ def run(command, folder, variables=None):
     result = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stdout + result.stderr
     return result
+
+
+def segments_of(requests, form, installed):
+    (installed / "requests.json").write_text(json.dumps(requests))
+    result = run([need("node"), "--input-type=module", "--eval", FINGERPRINTING, form], installed)
+    return [json.loads(line) for line in result.stdout.rstrip().split("\n")]
 
 
 class Project:

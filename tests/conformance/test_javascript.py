@@ -6,10 +6,13 @@ import anthropic
 import pytest
 
 from cachemeter_client import Meter, with_cache_markers
+from cachemeter_client.fingerprints import Fingerprints
+from cachemeter_client.prompt import Prompt
 from client.examples import mock_anthropic
 from tests.conformance import metered
 from tests.conformance.apps.manual import snippet
-from tests.conformance.javascript import Project, install_client, on_set_up
+from tests.conformance.generated_requests import FORMS, Requests
+from tests.conformance.javascript import Project, install_client, on_set_up, segments_of
 from tests.conformance.rig import both_ways
 from tests.conformance.scenario import CLAUDE
 
@@ -95,6 +98,15 @@ def test_a_conversation_passes_between_the_two_clients(rig, sdks, claude):
     assert [call["changed"] for call in calls] == [None] * 5 + ["system"]
     assert [bool(call["changed_at"]) for call in calls] == [False] * 5 + [True]
     assert calls[5]["certainty"] == "confirmed"
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_both_clients_give_generated_requests_the_same_segments(installed, form):
+    generator = Requests(form)
+    requests = [generator.request(form) for _ in range(100)]
+    for request, segments in zip(requests, segments_of(requests, form, installed), strict=True):
+        described = Fingerprints("key", tool_names=True).describe(request, Prompt.of(request, form), None, None)
+        assert segments == described["segments"], request
 
 
 def test_the_snippet_on_set_up(rig, sdks, claude):
