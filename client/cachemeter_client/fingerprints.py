@@ -139,7 +139,7 @@ class Fingerprints:
             return {"segments": segments, "conversation": conversation}
         chain, reply_starts = self.hashes_of_prefixes(lines), prompt.reply_starts()
         if conversation is None:
-            link = self.link_of_repeat(chain, reply_starts) or self.link_to_parent(chain)
+            link = self.link_to_earlier_call(chain, reply_starts)
             self.remember(chain[-1], link)
             conversation = link.conversation
 
@@ -152,18 +152,16 @@ class Fingerprints:
         self.remember((conversation, agent), LastHistory(chain[-1], len(lines), length))
         return {"segments": [*segments, segment], "conversation": conversation}
 
-    def link_of_repeat(self, chain: list[str], reply_starts: list[int]) -> Link | None:
-        """A request that is sent again, as after an error, finds its parent taken by the first attempt."""
+    def link_to_earlier_call(self, chain: list[str], reply_starts: list[int]) -> Link:
+        """A parent is taken out, so that a second call that extends the same history starts a branch of its own."""
         answered = max(reply_starts, default=0)
-        if answered and chain[answered - 1] in self.recent:
-            return None  # another conversation has come the same way
+        if answered and (parent := self.recent.pop(chain[answered - 1], None)):
+            return Link(parent.conversation, has_parent=True)
+        # A request that is sent again, as after an error, finds its parent taken by the first attempt.
         same: Link | None = self.recent.get(chain[-1])
-        # Many conversations open with the same greeting.
-        return same if same and same.has_parent else None
-
-    def link_to_parent(self, chain: list[str]) -> Link:
+        if same and same.has_parent:  # many conversations open with the same greeting
+            return same
         for earlier in reversed(chain[:-1]):
-            # Taken out, so that a second call that extends the same history starts a branch of its own.
             if parent := self.recent.pop(earlier, None):
                 return Link(parent.conversation, has_parent=True)
         return Link(new_id(), has_parent=False)

@@ -168,6 +168,11 @@ def test_conversations_that_begin_alike_stay_apart(lengths, conversations):
     assert [number for number, _ in links(*lengths)] == conversations
 
 
+def test_the_call_that_was_answered_comes_before_a_longer_match():
+    # The call of two messages ends with a prefilled reply. The third call answers the first message.
+    assert [number for number, _ in links(2, 1, 3)] == [0, 1, 1]
+
+
 def as_released(length, time="9:00"):
     """What the client of release 0.2.0 made of `chat`, with the key "key"."""
     system = {"9:00": "e35a841eb4c47c039c75eecf", "9:01": "e334ff8d7eeab54359b4c705"}

@@ -110,7 +110,7 @@ ENDINGS = {
             _iterator = (event for event in [{"type": "message_start", "message": {"usage": {}}}])
             response = type("Response", (), {"close": None, "aclose": None})()
         stream = Stream()
-        meter._begin({}, {"app": "a"}).watch(stream)
+        meter._begin({}, {"app": "a"}, None).watch(stream)
         next(stream._iterator)
         os._exit(0)
         """,

@@ -317,7 +317,7 @@ def test_the_report_has_the_section_and_charges_back_by_user(api, browser_client
     assert "$10.00" in browser_client.get(link).text
     assert "tagged" in report_page(api, browser_client, by_tag="user").text
 
-    earlier = {name: value for name, value in document.items() if name not in ("changes", "by_user")}
+    earlier = {name: value for name, value in document.items() if name not in ("changes", "by_user", "project_tz")}
     issued = {"month": date(2026, 11, 1), "zone": "UTC", "revision": 1, "issued_at": START}
     Report.objects.create(project=api.project, document=earlier | {"revision": 1}, **issued)
     for text in (report_page(api, browser_client, by_tag="(user)").text, file(api, "pdf", revision=1)):
