@@ -34,17 +34,14 @@ SENT = f"""
     AS (number int, app text, model text, release text, provider text, tags jsonb, source text, coding_agent text)
 """
 ADD = f"""
-    INSERT INTO ingest_label (project_id, digest, {", ".join(FIELDS)})
-    SELECT %(project)s, digest, {", ".join(FIELDS)} FROM ({SENT}) sent ORDER BY digest ON CONFLICT DO NOTHING
-"""
-# Each digest was just added. Only its index can give this order, so the planner cannot choose to scan the project.
-FIND = f"""
-    SELECT (
-        SELECT id FROM ingest_label WHERE (project_id, digest) >= (%(project)s, sent.digest)
-        ORDER BY project_id, digest LIMIT 1
+    WITH sent AS ({SENT}), added AS (
+        INSERT INTO ingest_label (project_id, digest, {", ".join(FIELDS)})
+        SELECT %(project)s, digest, {", ".join(FIELDS)} FROM sent ORDER BY digest ON CONFLICT DO NOTHING
     )
-    FROM ({SENT}) sent ORDER BY number
+    SELECT digest FROM sent ORDER BY number
 """
+# One search for all of them. With one for each, a planner that believes the table is small would scan it each time.
+FIND = "SELECT digest, id FROM ingest_label WHERE project_id = %s AND digest = ANY(%s)"
 # Joins `row.label_id` to its label, with one probe of the index whatever the planner believes.
 JOIN = """LATERAL (
     SELECT app, model, release, provider AS sent_provider, tags, source, coding_agent FROM ingest_label
@@ -93,8 +90,9 @@ def add(project_id: int, calls: Iterable[Call]) -> list[int]:
     for number, call in enumerate(calls):
         rows.append({"number": number} | {name: getattr(call, name) for name in FIELDS})
     parameters = {"project": project_id, "labels": sql.as_json(rows)}
-    sql.execute(ADD, parameters)
-    return [label_id for (label_id,) in sql.fetch(FIND, parameters)]
+    digests = [digest for (digest,) in sql.fetch(ADD, parameters)]
+    ids = dict(sql.fetch(FIND, [project_id, digests]))
+    return [ids[digest] for digest in digests]
 
 
 def load(project_id: int, ids: set[int]) -> dict[int, Labels]:

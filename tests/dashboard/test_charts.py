@@ -141,7 +141,10 @@ def test_on_a_phone_the_legend_is_short_and_a_finger_scrolls_or_zooms(page, home
     area, address = area_of(page, "cost"), page.url
     swipe(spot(area, 0.5, 0.9), 0, -150)
     assert page.locator("#chart-cost .nsewdrag").bounding_box()["y"] < area["y"] - 50
-    page.wait_for_timeout(200)
+    # The page glides on after a swipe, and a tap would only stop it.
+    scrolled = None
+    while scrolled != (scrolled := page.evaluate("scrollY")):
+        page.wait_for_timeout(500)
     assert page.url == address
 
     x, y = spot(area_of(page, "cost"), 0.1, 0.9)
