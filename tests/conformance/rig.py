@@ -108,7 +108,7 @@ class Rig:
         assert sorted(counted, key=str) == sorted(billed, key=str), self.output
         assert abs(self.overcharge(app)) < CENT
 
-    def assert_conforms(self, app, claude_ttl="1h"):
+    def assert_conforms(self, app, claude_ttl="1h", seconds_late=0):
         """For a route with no gap: the right dollars, no call flagged, and each call timed from its own start."""
         self.assert_matches_bill(app, claude_ttl)
         if app.endswith("-streamed"):
@@ -116,5 +116,6 @@ class Rig:
         earliest = 0
         for call, charge in zip(self.calls(app), self.bill(app), strict=True):
             assert call["adjustment"] is None
-            assert earliest <= datetime.fromisoformat(call["timestamp"]).timestamp() <= charge.received_at
+            started = datetime.fromisoformat(call["timestamp"]).timestamp()
+            assert earliest <= started <= charge.received_at + seconds_late
             earliest = charge.received_at

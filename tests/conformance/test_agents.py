@@ -93,4 +93,5 @@ def test_copilot_cli(rig, packages):
         COPILOT_PROVIDER_API_KEY="none",
         COPILOT_MODEL=CLAUDE,
     )
-    rig.assert_conforms("copilot_cli", claude_ttl="5m")
+    # Its start is the time of the log's entry less the duration, and that entry is written a moment after the end.
+    rig.assert_conforms("copilot_cli", claude_ttl="5m", seconds_late=2)
