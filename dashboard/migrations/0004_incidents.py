@@ -1,3 +1,4 @@
+from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from django.db import migrations, models
@@ -7,19 +8,19 @@ METHODS = ("GET", "DELETE", "PUT", "HEAD", "PATCH", "UPDATE", "OPTIONS")
 CHAT_HOSTS = ("slack.com", "slack-gov.com", "discord.com", "discordapp.com")
 
 
-def name_baselines(apps, schema_editor):
+def name_baselines(apps: Any, schema_editor: Any) -> None:
     for alert in apps.get_model("dashboard", "Alert").objects.exclude(baseline=None):
         alert.baselines = {alert.rule: alert.baseline}
         alert.save(update_fields=["baselines"])
 
 
-def follow_open_alerts(apps, schema_editor):
+def follow_open_alerts(apps: Any, schema_editor: Any) -> None:
     """So that healthy calls resolve them too."""
     alerts = apps.get_model("dashboard", "Alert").objects
     alerts.filter(resolved_at=None, rule__in=CACHING_RULES).update(symptom=models.F("cause"))
 
 
-def has_options_for_apprise(query):
+def has_options_for_apprise(query: str) -> bool:
     for name, value in parse_qsl(query, keep_blank_values=True):
         # A plus sign is read as a space.
         if name.startswith((" ", "+", "-", ":")):
@@ -31,7 +32,7 @@ def has_options_for_apprise(query):
     return False
 
 
-def keep_options_for_apprise(apps, schema_editor):
+def keep_options_for_apprise(apps: Any, schema_editor: Any) -> None:
     """An http URL is now sent to as written. Under apprise's own scheme, such options keep their meaning."""
     for destination in apps.get_model("dashboard", "Destination").objects.filter(address__regex="^https?://"):
         parts = urlsplit(destination.address)

@@ -1,9 +1,10 @@
+from typing import Any
 from urllib.parse import parse_qsl, quote, urlsplit
 
 from django.db import migrations
 
 
-def keep_logins(apps, schema_editor):
+def keep_logins(apps: Any, schema_editor: Any) -> None:
     """Apprise sent a query's `user` and `pass` as Basic authentication. Before the host, they still are."""
     for destination in apps.get_model("dashboard", "Destination").objects.filter(address__regex="^https?://"):
         parts = urlsplit(destination.address)
