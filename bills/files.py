@@ -1,8 +1,6 @@
 """Tells a provider's export from a file of calls, and reads it."""
 
-import gzip
 import io
-import zlib
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC
@@ -10,7 +8,6 @@ from itertools import islice
 from typing import IO
 
 import ijson
-import zstandard
 
 from bills import formats, pages, tables
 from bills.formats import openrouter_activity, openrouter_calls
@@ -18,7 +15,15 @@ from bills.lines import Statement
 from bills.rows import Columns
 from cachemeter_client.logs import databases
 from ingest.call import Call
-from ingest.files import decompressed, read_file
+from ingest.files import (
+    DECOMPRESSION_ERRORS,
+    IS_AN_ARCHIVE,
+    IS_DAMAGED,
+    IS_NOT_UTF8,
+    ZIP_MAGIC,
+    decompressed,
+    read_file,
+)
 from ingest.files.columns import is_header, read_header
 from ingest.files.reading import Options
 from ingest.values import Rejected, attempt
@@ -29,7 +34,6 @@ HEAD_BYTES = 1 << 16
 HEAD_EVENTS = 500
 # Where the items of an answer can be: in a page, in a list of pages, in a list, or one to a line.
 ITEM_PATHS = ("data.item", "item.data.item", "item", "")
-DAMAGED = (gzip.BadGzipFile, EOFError, zlib.error, zstandard.ZstdError)
 HOLDS_CALLS = "it holds single calls, not a provider's sums; use `cachemeter import`"
 
 
@@ -37,8 +41,8 @@ def read_bill(source: IO[bytes], options: Options) -> list[Statement]:
     """Raises Rejected if any of it is wrong, and Skipped if it has nothing for the ledger."""
     try:
         data = decompressed(source).read(MAX_BYTES + 1)
-    except DAMAGED:
-        raise Rejected("the compressed file is damaged or cut short") from None
+    except DECOMPRESSION_ERRORS:
+        raise Rejected(IS_DAMAGED) from None
     if not is_bill(data[:HEAD_BYTES]) and holds_calls(data[:HEAD_BYTES]):
         raise Rejected(HOLDS_CALLS)
     if len(data) > MAX_BYTES:
@@ -52,14 +56,14 @@ def read_bill(source: IO[bytes], options: Options) -> list[Statement]:
 
 
 def decoded(data: bytes) -> str:
-    if data.startswith(b"PK\x03\x04"):
-        raise Rejected("this is a workbook or a zip archive; save the sheet as CSV, or unpack it")
+    if data.startswith(ZIP_MAGIC):
+        raise Rejected(IS_AN_ARCHIVE)
     if not data.strip():
         raise Rejected("the file is empty")
     with suppress(UnicodeDecodeError):
         if b"\0" not in data[:8]:
             return data.decode("utf-8-sig")
-    raise Rejected("the file is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')")
+    raise Rejected(IS_NOT_UTF8)
 
 
 def is_json(text: str) -> bool:
@@ -70,7 +74,7 @@ def is_bill(head: bytes) -> bool:
     """From a file's first bytes, since a file of calls is read as it arrives. No file that gives calls is a bill."""
     try:
         text = decompressed(io.BytesIO(head)).read1(HEAD_BYTES).decode("utf-8-sig", errors="replace")
-    except DAMAGED:
+    except DECOMPRESSION_ERRORS:
         return False
     if is_json(text):
         return any(is_item(path, names) for path, names in first_fields(text).items())

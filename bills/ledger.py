@@ -9,14 +9,14 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import QuerySet
-from psycopg.types.json import Jsonb
 
 from bills.lines import AMOUNTS, DETAILS, Statement
 from bills.models import Export, Line
 from bills.parts import parts_of
 from bills.replacing import current_lines
+from ingest import sql
 from projects.locks import Lock
 from projects.models import Project
 
@@ -86,22 +86,16 @@ def add(project_id: int, name: str, statement: Statement, whole: bool = False, f
         transaction.savepoint_rollback(before_it)
         outcome.is_repeat = True
         return outcome
-    store(lines)
+    store(project_id, lines)
     if fetched:
         forget_earlier_fetches(export)
     return outcome
 
 
-def store(lines: list[Line]) -> None:
+def store(project_id: int, lines: list[Line]) -> None:
     """With COPY, since an export of single calls has a line for each."""
-    names = [one.attname for one in Line._meta.concrete_fields if one.attname != "group"]
-    columns = ", ".join(map(connection.ops.quote_name, [*names, "group"]))
-    values_of = attrgetter(*names)
-    statement = f"COPY {Line._meta.db_table} ({columns}) FROM STDIN"
-    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
-        for line in lines:
-            group = None if line.group is None else Jsonb(line.group)
-            copy.write_row((*values_of(line), group))
+    columns = [one.attname for one in Line._meta.concrete_fields if one.attname != "project_id"]
+    sql.copy_into(Line, project_id, columns, map(attrgetter(*columns), lines))
 
 
 @transaction.atomic

@@ -1,15 +1,14 @@
-"""One row of an export. A table's cells are text, and JSON has types, but both are read the same way."""
+"""One row of a bill. Its counts can be larger than a call's, and its amounts negative."""
 
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from decimal import Decimal
-from functools import lru_cache
-from typing import Any
 
 from ingest import values
 from ingest.files import cells
 from ingest.files.columns import squashed
+from ingest.files.exports.entry import NamedCells
 from ingest.files.reading import Options
 from ingest.values import Json, Rejected, describe, wrong
 
@@ -18,15 +17,12 @@ MAX_USD = 10**9
 USD_PLACES = 15
 # Anthropic's console writes this where it has no value. Unlike an empty cell, it is no sign of a damaged file.
 NOTHING = "--"
-EMPTY = (*cells.EMPTY, NOTHING)
 DOLLAR_SIGNS = re.compile(r"US\$|\$|USD", re.IGNORECASE)
 GROUP_SEPARATORS = re.compile(r"[\s'’]")
 AMOUNT_WITH_COMMA = re.compile(r"[-+]?(\d+|\d{1,3}(\.\d{3})+),\d+([eE][-+]?\d+)?")
 AMOUNT_WITH_POINT = re.compile(r"[-+]?(\d*|\d{1,3}(,\d{2,3})*,\d{3})(\.\d+)?([eE][-+]?\d+)?")
 WITH_EXPONENT = re.compile(r"\d[.,](?P<decimals>\d+)E\+(?P<exponent>\d\d)")
 THOUSAND_OR_FRACTION = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-
-column_key = lru_cache(maxsize=1024)(squashed)
 
 
 def has_all_its_digits(cell: str) -> bool:
@@ -39,26 +35,19 @@ class Columns:
     """Case, spaces and punctuation do not matter, so JSON's `amount.value` is a table's `amount_value`."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self.keys = {column_key(name) for name in names}
+        self.keys = {squashed(name) for name in names}
 
     def has(self, *names: str) -> bool:
         """Whether any of them is there."""
-        return any(column_key(name) in self.keys for name in names)
+        return any(squashed(name) in self.keys for name in names)
 
 
-class Row:
+class Row(NamedCells):
+    empty = (*cells.EMPTY, NOTHING)
+
     def __init__(self, place: str, fields: Json, options: Options, delimiter: str = "") -> None:
+        super().__init__(fields, options, delimiter)
         self.place = place
-        self.fields = {column_key(name): value for name, value in fields.items()}
-        self.options = options
-        self.delimiter = delimiter
-
-    def value(self, name: str) -> Any:
-        value = self.fields.get(column_key(name))
-        if not isinstance(value, str):
-            return value
-        value = value.strip()
-        return None if value.lower() in EMPTY else value
 
     def text(self, name: str) -> str:
         return values.text(self.value(name), name) or ""
@@ -85,7 +74,7 @@ class Row:
         return int(number)
 
     def states_nothing(self, name: str) -> bool:
-        return self.fields.get(column_key(name)) == NOTHING
+        return self.fields.get(squashed(name)) == NOTHING
 
     def required_count(self, name: str) -> int:
         if not self.states_nothing(name):

@@ -29,9 +29,6 @@ class Usage:
     long_context: bool | None
     tokens: Tokens
     modalities: dict[str, int]
-    searches: int
-    # Zero where the export does not count them.
-    requests: int
 
 
 @dataclass
@@ -113,7 +110,6 @@ def rows_with_tokens(rows: list[Row]) -> list[Row]:
         in_usage = [row for row in usage if family(row["model"]) == model]
         in_costs = [row for row in costs if family(row["model"]) == model]
         if sum(map(token_count, in_usage)) == sum(map(token_count, in_costs)):
-            in_costs[0]["requests"] = sum(row["requests"] for row in in_usage)
             usage = [row for row in usage if row not in in_usage] + in_costs
     return usage
 
@@ -131,8 +127,6 @@ def usage_of(row: Row) -> Usage:
         long_context=row["long_context"],
         tokens=Tokens(int(row["fresh"]), int(row["read"]), int(row["write"]), int(row["output"]), split or None),
         modalities={name: int(row[name]) for name in MODALITIES if row[name]},
-        searches=int(row["searches"]),
-        requests=int(row["requests"]),
     )
 
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from bills import formats
 from bills.lines import Statement
-from bills.rows import Columns, Row, column_key
+from bills.rows import Columns, Row
 from bills.statements import reader_for, statement_of
+from ingest.files.columns import squashed
 from ingest.files.reading import Options
 from ingest.files.table import DELIMITERS, MOST_TITLE_LINES
 from ingest.values import Rejected
@@ -42,7 +43,7 @@ def find_header(text: str) -> Header:
 def read(text: str, options: Options) -> Statement:
     header = find_header(text)
     reader = reader_for(Columns(header.names))
-    keys = [column_key(name) for name in header.names]
+    keys = [squashed(name) for name in header.names]
     for name, key in zip(header.names, keys, strict=True):
         if key and keys.count(key) > 1:
             raise Rejected(f"two columns hold {name}; remove one")

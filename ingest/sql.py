@@ -82,7 +82,8 @@ def column_types(model: type[Model]) -> dict[str, str]:
 def copy_into(model: type[Model], project_id: int, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """COPY of a project's rows into any table."""
     types = column_types(model)
-    statement = f"COPY {model._meta.db_table} (project_id, {', '.join(columns)}) FROM STDIN"
+    names = ", ".join(map(connection.ops.quote_name, columns))
+    statement = f"COPY {model._meta.db_table} (project_id, {names}) FROM STDIN"
     with connection.cursor() as wrapper, connection.wrap_database_errors:
         set_json_dumps(msgspec.json.encode, wrapper.cursor)
         with wrapper.cursor.copy(f"{statement} (FORMAT BINARY)") as copy:

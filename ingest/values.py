@@ -1,6 +1,5 @@
 """Checks single values of a record. Every refusal names the field, and never quotes long text."""
 
-import hashlib
 import json
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -8,6 +7,8 @@ from decimal import Decimal
 from typing import Any, TypeVar
 
 import msgspec
+
+from cachemeter_client.litellm_details import call_id
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -89,9 +90,7 @@ def text(value: Any, name: str) -> str | None:
 
 def shortened_id(value: Any) -> Any:
     """LiteLLM's proxy encrypts the ids of the Responses API, which makes them too long to store."""
-    if isinstance(value, str) and len(value) > MAX_TEXT:
-        return "litellm-" + hashlib.sha256(value.encode(errors="replace")).hexdigest()
-    return value
+    return call_id(value) if isinstance(value, str) else value
 
 
 def choice(value: Any, name: str, allowed: Any) -> str | None:

@@ -3,9 +3,10 @@
 import re
 
 from bills.lines import TOKENS, Report, Sums
-from bills.rows import MAX_TOKENS, Columns, Row, column_key
+from bills.rows import MAX_TOKENS, Columns, Row
 from ingest.billing import PRICED_TIERS
 from ingest.call import MODALITIES
+from ingest.files.columns import squashed
 
 NAME = "OpenAI's costs"
 PROVIDER = "openai"
@@ -38,7 +39,7 @@ def report(row: Row) -> Report | None:
 
 def is_idle(row: Row) -> bool:
     if not row.delimiter:  # the API's amount is optional
-        return row.fields.get(column_key("amount_value")) is None
+        return row.fields.get(squashed("amount_value")) is None
     return all(row.value(name) is None for name in ("amount_value", "amount_currency", "line_item"))
 
 

@@ -1,7 +1,7 @@
 """OpenAI's usage, from its API or its dashboard. The input count includes cache reads and writes."""
 
 from bills.lines import Report, Sums
-from bills.rows import Columns, Row, column_key
+from bills.rows import Columns, Row
 from ingest.values import Rejected, Skipped
 
 NAME = "OpenAI's usage"
@@ -38,7 +38,7 @@ def report(row: Row) -> Report | None:
         raise Skipped("moderation is free, so its tokens are no part of a bill")
     if "decisions" in endpoint:
         return Report.DECISIONS
-    if "completions" in endpoint or any(column_key(name) in row.fields for name in COMPLETION_COLUMNS):
+    if "completions" in endpoint or any(map(row.has, COMPLETION_COLUMNS)):
         return Report.USAGE
     return Report.EMBEDDINGS
 

@@ -123,7 +123,7 @@ def billing_fields(payload: Json) -> Json:
 
 
 def call_id(given: str) -> str:
-    """As the server shortens it for LiteLLM's own callback, so that a call that comes both ways counts once."""
+    """The server uses this for LiteLLM's own callback too, so that a call that comes both ways counts once."""
     if len(given) <= LONGEST_TEXT:
         return given
     return "litellm-" + hashlib.sha256(given.encode(errors="replace")).hexdigest()

@@ -20,6 +20,11 @@ from ingest.values import Rejected, attempt, parse_json
 
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".db", ".sqlite", ".sqlite3")
 COMPRESSED = (".gz", ".zst")
+ZIP_MAGIC = b"PK\x03\x04"
+DECOMPRESSION_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error, zstandard.ZstdError)
+IS_AN_ARCHIVE = "this is a workbook or a zip archive; save the sheet as CSV, or unpack it"
+IS_DAMAGED = "the compressed file is damaged or cut short"
+IS_NOT_UTF8 = "the file is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')"
 
 
 def is_candidate(name: str) -> bool:
@@ -40,9 +45,9 @@ def read_file(source: IO[bytes], options: Options) -> Iterator[Found]:
     except Problem as problem:
         raise as_rejection(problem) from None
     except UnicodeDecodeError:
-        raise Rejected("the file is not UTF-8 text; save it as UTF-8 (in Excel, 'CSV UTF-8')") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error, zstandard.ZstdError):
-        raise Rejected("the compressed file is damaged or cut short") from None
+        raise Rejected(IS_NOT_UTF8) from None
+    except DECOMPRESSION_ERRORS:
+        raise Rejected(IS_DAMAGED) from None
 
 
 def decompressed(source: Any) -> io.BufferedReader:
@@ -71,8 +76,8 @@ def read_stream(stream: io.BufferedReader, path: Path | None, options: Options) 
     if head.startswith(databases.MAGIC):
         yield from agents.read_database(stream, path, options)
         return
-    if head.startswith(b"PK\x03\x04"):
-        raise Rejected("this is a workbook or a zip archive; save the sheet as CSV, or unpack it")
+    if head.startswith(ZIP_MAGIC):
+        raise Rejected(IS_AN_ARCHIVE)
     if head.startswith(b"PAR1"):
         raise Rejected("this is a Parquet file; export it as JSON Lines or CSV")
     if b"\0" in head[:8]:

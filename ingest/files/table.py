@@ -56,7 +56,7 @@ def rows(lines: Iterator[str], options: Options) -> Iterator[Found]:
 def row_reader(header: list[str], delimiter: str, options: Options) -> Callable[[list[str]], Call | None]:
     if export := exports.export_with(header):
         exports.check_header(export, header)
-        return partial(read_exported_row, export, header, delimiter, options)
+        return partial(read_exported_row, export, header, exports.cells_needed(export, header), delimiter, options)
     paths = read_header(header)
     while paths[-1] is None:
         paths.pop()
@@ -69,9 +69,9 @@ def check_width(row: list[str], needed: int, width: int) -> None:
 
 
 def read_exported_row(
-    export: ModuleType, header: list[str], delimiter: str, options: Options, row: list[str]
+    export: ModuleType, header: list[str], needed: int, delimiter: str, options: Options, row: list[str]
 ) -> Call | None:
-    check_width(row, exports.cells_needed(export, header), len(header))
+    check_width(row, needed, len(header))
     call: Call | None = export.read(Entry(dict(zip(header, row, strict=False)), options, delimiter))
     return call
 

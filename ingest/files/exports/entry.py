@@ -12,7 +12,11 @@ from ingest.files.reading import Options
 from ingest.values import Json, Rejected
 
 
-class Entry:
+class NamedCells:
+    """Found by name, whatever its case, spaces and punctuation."""
+
+    empty: tuple[str, ...] = cells.EMPTY
+
     def __init__(self, fields: Json, options: Options, delimiter: str = "") -> None:
         # One product writes startTime in its API and start_time in its files.
         self.fields = {squashed(name): value for name, value in fields.items()}
@@ -27,8 +31,10 @@ class Entry:
         if not isinstance(value, str):
             return value
         value = value.strip()
-        return None if value.lower() in cells.EMPTY else value
+        return None if value.lower() in self.empty else value
 
+
+class Entry(NamedCells):
     def text(self, name: str) -> str | None:
         return values.text(self.value(name), name)
 
