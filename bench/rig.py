@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import httpx2
 
 from cachemeter.launcher import children
-from cachemeter.processes import WEB_THREADS
+from cachemeter.web_server import WEB_THREADS
 from pipeline import jobs
 from projects.models import Project
 

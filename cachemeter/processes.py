@@ -1,4 +1,4 @@
-"""The three long-running parts. `serve` starts them on one machine, Compose in containers."""
+"""The worker and beat. `serve` starts them on one machine, Compose in containers."""
 
 import sys
 import threading
@@ -13,31 +13,10 @@ from django.conf import settings
 from cachemeter import paths
 from cachemeter.launcher.children import follow_launcher
 
-WEB_THREADS = 8
 WORKER_THREADS = 6
 SILENT_SECONDS = 60
 # The schedule needs no memory between runs, so there is no file for a crash to damage.
 SCHEDULER = "celery.beat:Scheduler"
-
-
-def web(host: str, port: int, workers: int) -> None:
-    from granian import Granian
-    from granian.constants import Interfaces
-    from granian.log import LogLevels
-
-    follow_launcher()
-    Granian(
-        "cachemeter.wsgi:application",
-        address="127.0.0.1" if host == "localhost" else host,
-        port=port,
-        interface=Interfaces.WSGI,
-        workers=workers,
-        blocking_threads=WEB_THREADS,
-        websockets=False,
-        respawn_failed_workers=True,
-        workers_kill_timeout=3,
-        log_level=LogLevels.error,
-    ).serve()
 
 
 def worker() -> None:

@@ -1,4 +1,4 @@
-"""`cachemeter bills`. Models are imported inside commands, once Django is loaded."""
+"""`cachemeter bills`."""
 
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from cachemeter import startup
-from cachemeter.project_names import existing_project, project_named
+from cachemeter.commands.project_names import existing_project, project_named
 
 A_DAY = click.DateTime(["%Y-%m-%d"])
 # Neither provider's API reaches further back.

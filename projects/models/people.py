@@ -1,51 +1,21 @@
+"""Who may do what: accounts, their roles and invitations, and keys."""
+
 import hashlib
 import secrets
 from datetime import timedelta
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from django.contrib.auth.models import AbstractUser
-from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.timezone import now
+
+from projects.models.project import Project
 
 
 class User(AbstractUser):
     """Our own model, because Django cannot switch to one later."""
 
     sso_subject = models.TextField(null=True, unique=True, help_text="The provider, and its id for this person.")
-
-
-class Project(models.Model):
-    id = models.AutoField(primary_key=True)
-    name = models.CharField(max_length=100, unique=True)
-    timezone = models.CharField("time zone", max_length=64, default="UTC")
-    retention_days = models.PositiveIntegerField(
-        "keep calls for, days",
-        null=True,
-        blank=True,
-        validators=[MinValueValidator(2), MaxValueValidator(36_500)],
-        help_text="Blank keeps them for ever. Older calls are deleted for good; their totals and reports stay.",
-    )
-    sealed_before = models.DateTimeField(null=True, editable=False, help_text="Older calls are refused.")
-    simulated = models.BooleanField(default=False)
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        ordering = ["simulated", "name"]
-
-    def __str__(self) -> str:
-        return self.name
-
-    @property
-    def zone(self) -> ZoneInfo:
-        return ZoneInfo(self.timezone)
-
-    @classmethod
-    def named(cls, name: str) -> "Project":
-        """The project of that name, created if it is new."""
-        cls(name=name.strip()).clean_fields()
-        return cls.objects.get_or_create(name=name.strip())[0]
 
 
 class KeyScope(models.TextChoices):
@@ -129,22 +99,3 @@ class Invitation(Secret):
         if not Role(membership.role).covers(Role(self.role)):
             Membership.objects.filter(pk=membership.pk).update(role=self.role)
         self.delete()
-
-
-class Milestone(models.Model):
-    """When something happened in this installation: the demo, the first account, the worker's last heartbeat."""
-
-    name = models.CharField(max_length=50, primary_key=True)
-    reached_at = models.DateTimeField(auto_now_add=True)
-
-    @classmethod
-    def claim(cls, name: str) -> bool:
-        """True for the first caller only."""
-        return cls.objects.get_or_create(name=name)[1]
-
-    @classmethod
-    def renew(cls, name: str, after: timedelta) -> bool:
-        """Notes that it has happened again, unless the last time was less than `after` ago."""
-        return cls.claim(name) or bool(
-            cls.objects.filter(name=name, reached_at__lt=now() - after).update(reached_at=now())
-        )
