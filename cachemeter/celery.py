@@ -7,5 +7,5 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "cachemeter.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 app = Celery("cachemeter")
-app.config_from_object("django.conf:settings", namespace="CELERY")
+app.config_from_object("cachemeter.celery_settings")
 app.autodiscover_tasks()

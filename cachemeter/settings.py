@@ -156,32 +156,6 @@ STATICFILES_DIRS = [("plotly", Path(plotly.origin).parent / "package_data")]
 WHITENOISE_USE_FINDERS = True
 
 QUEUE_DIR = DATA_DIR / "queue"
-CELERY_BROKER_URL = REDIS_URL or "filesystem://localhost"
-if not REDIS_URL:
-    CELERY_BROKER_TRANSPORT = "cachemeter.file_queue:Transport"
-    CELERY_BROKER_TRANSPORT_OPTIONS = {
-        "data_folder_in": str(QUEUE_DIR / "messages"),
-        "data_folder_out": str(QUEUE_DIR / "messages"),
-        "control_folder": str(QUEUE_DIR / "control"),
-        "polling_interval": 0.1,
-    }
-CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-CELERY_TASK_IGNORE_RESULT = True
-CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
-CELERY_WORKER_PREFETCH_MULTIPLIER = 16
-# PostgreSQL holds what is pending, so a lost or expired message only delays work.
-CELERY_BEAT_SCHEDULE = {
-    task: {"task": task, "schedule": seconds, "options": {"expires": seconds + 4}}
-    for task, seconds in {
-        "analysis.tasks.sweep": 1,
-        "analysis.tasks.apply_retention": 20,
-        "stats.tasks.start_replays": 1,
-        "dashboard.tasks.deliver": 3,
-        "dashboard.tasks.issue_reports": 10,
-        "dashboard.tasks.check_alerts": 60,
-    }.items()
-}
 
 EMAIL_URL = env.server_url("CACHEMETER_EMAIL_URL", "smtp", "smtp+tls", "smtp+ssl")
 if EMAIL_URL:
