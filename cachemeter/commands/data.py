@@ -6,7 +6,7 @@ from typing import IO, Any
 import click
 
 from cachemeter import backups, startup
-from cachemeter.commands.project_names import existing_project, project_named
+from cachemeter.commands.project_names import described, existing_project, project_named
 
 
 @click.command("import")
@@ -68,6 +68,16 @@ def restore(file: Path, replace: bool) -> None:
     click.echo(f"Restored {file}.")
 
 
+@click.command("projects")
+def list_projects() -> None:
+    """List the projects. Any command takes an id, such as id:7, in place of a project's name."""
+    with startup.database():
+        from projects.models import Project
+
+        for project in Project.objects.all():
+            click.echo(described(project))
+
+
 @click.group()
 def prices() -> None:
     """The price catalog."""
@@ -96,4 +106,4 @@ def manage(arguments: tuple[str, ...]) -> None:
         execute_from_command_line(["manage.py", *arguments])
 
 
-COMMANDS = [import_files, export, backup, restore, prices, manage]
+COMMANDS = [import_files, export, backup, restore, list_projects, prices, manage]

@@ -14,7 +14,7 @@ DAYS = 60
 @transaction.atomic
 def create_once() -> None:
     """A demo that was deleted stays deleted."""
-    if not Milestone.claim("demo") or Project.objects.filter(name=NAME).exists():
+    if not Milestone.claim("demo") or Project.objects.filter(simulated=True).exists():
         return
     project, now = Project.objects.create(name=NAME, simulated=True), timezone.now()
     answers = provider.play(traffic.requests(now.timestamp(), DAYS))

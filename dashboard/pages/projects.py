@@ -1,4 +1,5 @@
 from datetime import timedelta
+from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -14,7 +15,7 @@ from dashboard.parameters import zone_names
 from dashboard.scope import Scope
 from ingest.models import StoredCall
 from pipeline import jobs
-from projects.models import Project, Role
+from projects.models import Project, Role, User
 from projects.roles import projects_of
 from stats import summaries
 
@@ -27,6 +28,21 @@ class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Project
         fields = ["name", "timezone"]
+
+    def __init__(self, user: Any, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.user = user
+
+    def clean_name(self) -> str:
+        """Only someone's own projects are in the way, so the answer says nothing about anyone else's."""
+        name: str = self.cleaned_data["name"]
+        if name == self.instance.name:
+            return name
+        for namesake in projects_of(self.user).filter(name=name):
+            owners = namesake.owners()
+            if self.user.pk in owners or (self.user.is_superuser and not owners):
+                raise forms.ValidationError("You already have a project with this name.")
+        return name
 
 
 class SettingsForm(ProjectForm):
@@ -65,7 +81,9 @@ def has_calls(project: Project) -> bool:
 
 @transaction.atomic
 def create(request: HttpRequest) -> HttpResponse:
-    form = ProjectForm(request.POST or None)
+    if request.method == "POST":  # the two requests of a double click take turns, and make one project
+        User.objects.select_for_update(no_key=True).get(username=request.user.get_username())
+    form = ProjectForm(request.user, request.POST or None)
     if form.is_valid():
         form.save().members.create(user=request.user, role=Role.OWNER)
         return redirect("setup", form.instance.pk)
@@ -75,7 +93,7 @@ def create(request: HttpRequest) -> HttpResponse:
 @owners_page
 def settings(request: HttpRequest, scope: Scope) -> HttpResponse:
     # Its own copy, because a form that fails still changes its instance.
-    form = SettingsForm(request.POST or None, instance=Project.objects.get(pk=scope.selection.project.pk))
+    form = SettingsForm(request.user, request.POST or None, instance=Project.objects.get(pk=scope.selection.project.pk))
     if form.is_valid():
         form.instance.save(update_fields=form.Meta.fields)  # not the seal, which a worker may be moving
         messages.success(request, "Saved.")
