@@ -162,6 +162,7 @@ class Pending(models.Model):
     last_at = models.DateTimeField()
     last_rank = rank(LAST_RANK)
     background = models.BooleanField(default=False, help_text="The span has no new calls, which go first.")
+    prices_only = models.BooleanField(db_default=False, help_text="Only prices have changed. See pipeline.repricing.")
 
 
 class Rejection(models.Model):

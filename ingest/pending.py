@@ -16,8 +16,8 @@ SHORTEST_BREAK, LONGEST_BREAK = timedelta(seconds=1), timedelta(minutes=15)
 UNUSUAL_GAP = 10
 
 MARK = """
-    INSERT INTO ingest_pending (project_id, background, first_at, first_rank, last_at, last_rank)
-    SELECT %s, %s, * FROM json_to_recordset(%s)
+    INSERT INTO ingest_pending (project_id, background, prices_only, first_at, first_rank, last_at, last_rank)
+    SELECT %s, %s, %s, * FROM json_to_recordset(%s)
         AS spans (first_at timestamptz, first_rank text, last_at timestamptz, last_rank text)
 """
 
@@ -61,9 +61,9 @@ def stretches(times: list[datetime]) -> list[tuple[int, int]]:
     return [(first, end - 1) for first, end in pairwise([0, *breaks, len(times)])]
 
 
-def mark(project_id: int, spans: list[Span], background: bool = False) -> None:
+def mark(project_id: int, spans: list[Span], background: bool = False, prices_only: bool = False) -> None:
     rows = []
     for first, last in spans:
         rows.append({"first_at": first.at, "first_rank": first.rank, "last_at": last.at, "last_rank": last.rank})
     if rows:
-        sql.execute(MARK, [project_id, background, sql.as_json(rows)])
+        sql.execute(MARK, [project_id, background, prices_only, sql.as_json(rows)])

@@ -72,6 +72,7 @@ class Fact(Measures):
     gap_range = models.SmallIntegerField(null=True, help_text="Of a miss. See pipeline.facts.GAP_EDGES.")
     lineage = models.TextField(null=True, help_text="For replay, as JSON. See analysis.lineage.")
     doubts = models.TextField(null=True, help_text="Separated by spaces. See analysis.doubts.")
+    rescued_tokens = models.IntegerField(null=True, help_text="What `rescued_usd` is for.")
 
     # With the unread measures, the fields of analysis.outcomes.kinds.Verdict.
     outcome = models.TextField()
@@ -147,6 +148,7 @@ class Block(models.Model):
     project = owner()
     start = models.DateTimeField()
     rank = rank()
+    judged_as = models.TextField(null=True, help_text="What its outcomes assume of each model. See pipeline.premises.")
 
 
 class StoredEntry(models.Model):
@@ -184,7 +186,9 @@ class CacheRead(models.Model):
 class Progress(models.Model):
     """What a project's results were made with."""
 
-    project = models.OneToOneField(Project, on_delete=models.CASCADE, primary_key=True, related_name="+")
+    project = models.OneToOneField(
+        Project, on_delete=models.CASCADE, primary_key=True, related_name="+", db_constraint=False
+    )
     version = models.TextField()
     zone = models.TextField(help_text="The time zone of the rollup's days. Empty while it has yet to be built.")
     tags_left_out = models.JSONField(default=list, help_text="Those with too many values for the rollup.")
