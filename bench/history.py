@@ -1,34 +1,27 @@
-"""What a year of calls costs to analyse, to add to, to look at and to keep."""
+"""What a year of calls costs to look at and to add to."""
 
-import time
-from collections import defaultdict
+from collections.abc import Iterator
 from datetime import timedelta
-from decimal import Decimal
 from functools import partial
 from random import Random
 from statistics import mean, median
 
-import httpx2
-import psutil
-from django.conf import settings
-from django.db import connection, transaction
-from django.test import Client
+from django.db import transaction
 from django.utils import timezone
 from msgspec.structs import replace
 
-from bench import ingest, rig, traffic
+from bench import rig, traffic
+from bench.filling import YEAR
+from bench.results import Figure
 from dashboard.reports.document import Month
 from ingest import sql
-from ingest.models import StoredCall
 from ingest.store import store
 from pipeline import jobs
-from pricing.models import Discount
-from projects.models import ApiKey, Project, User
+from projects.models import Project
 from stats import calls, replays
 from stats.models import ReplayJob
 from stats.selection import Selection
 
-YEAR = timedelta(days=365)
 PAGES = {
     "Overview": "",
     "Explore": "explore/",
@@ -39,72 +32,18 @@ PAGES = {
     "Advisor": "advisor/",
 }
 VARIANTS = {
-    "Whole": "",
-    "One app": "app=service-00",
-    "One tag": "tag.team=support",
-    "Another zone": "tz=Asia/Kolkata",
+    "whole": "",
+    "one app": "app=service-00",
+    "one tag": "tag.team=support",
+    "another zone": "tz=Asia/Kolkata",
 }
-VIEWS, ADDED_CALLS = 5, 15
-
-TABLE_SIZES = """
-    SELECT relname, pg_total_relation_size(relid) FROM pg_stat_user_tables
-    WHERE relname ~ '^(ingest|analysis)_' ORDER BY 2 DESC
-"""
+VIEWS, ADDED_CALLS = 9, 15
 
 
-def stored_and_charted_rate(project: Project, count: int) -> float:
-    """Calls a second, from the first POST to new processes until the overview has them all."""
-    now = timezone.now()
-    bodies: list[bytes] = []
-    for chunk in traffic.calls(count, now - YEAR, now, seed=count):
-        bodies += map(ingest.as_json, ingest.batches(chunk, 1000))
-    key = ApiKey.issue(project, "write")
-    with rig.running("web", "worker", "beat") as server:
-        browser = signed_in(server.port, project)
-        began = time.perf_counter()
-        rig.post_all(server.port, "/api/v1/usage", key, bodies)
-        rig.settle(project)
-        browser.get("?range=all").raise_for_status()
-        seconds = time.perf_counter() - began
-    return StoredCall.objects.filter(project=project).count() / seconds
-
-
-def signed_in(port: int, project: Project) -> httpx2.Client:
-    client = Client()
-    client.force_login(User.objects.get_or_create(username="bench", is_superuser=True)[0])
-    cookies = {settings.SESSION_COOKIE_NAME: client.session.session_key or ""}
-    address = f"http://127.0.0.1:{port}/projects/{project.pk}/"
-    return httpx2.Client(base_url=address, cookies=cookies, trust_env=False, timeout=600)
-
-
-def analysis_rate(project: Project, workers: int) -> tuple[float, float]:
-    """Calls a second, from the first step until nothing is pending; and a worker's peak memory in MB."""
-    revision, peak = jobs.revision(project), 0
-    with rig.running("beat", *["worker"] * workers) as started:
-        worker = psutil.Process(started.children[1].process.pid)
-        rig.wait_for(lambda: jobs.revision(project) > revision)
-        began = time.perf_counter()
-        while jobs.is_pending(project):
-            assert worker.status() != psutil.STATUS_ZOMBIE, "the worker has died"
-            peak = max(peak, worker.memory_info().rss)
-            time.sleep(0.25)
-        seconds = time.perf_counter() - began
-    return StoredCall.objects.filter(project=project).count() / seconds, peak / 1e6
-
-
-@transaction.atomic
-def change_prices(project: Project) -> None:
-    discounts = Discount.objects.filter(project=project)
-    Discount.objects.create(project=project, percent=Decimal(discounts.count() + 1))
-    jobs.rebuild(project)
-
-
-def table_sizes() -> dict[str, int]:
-    """After an ordinary vacuum, which frees dead rows for reuse but does not pack tables."""
-    with connection.cursor() as cursor:
-        cursor.execute("VACUUM ANALYZE")
-        cursor.execute(TABLE_SIZES)
-        return dict(cursor.fetchall())
+def added_calls(project: Project) -> Iterator[Figure]:
+    for app, kind in ((traffic.APPS[0], "in a conversation"), (traffic.WITHOUT_CONVERSATIONS, "with no conversation")):
+        yield Figure(f"One new call {kind}", seconds_to_add(project, app, late=False) * 1000, "ms")
+        yield Figure(f"One late call {kind}", seconds_to_add(project, app, late=True) * 1000, "ms")
 
 
 def seconds_to_add(project: Project, app: traffic.App, late: bool) -> float:
@@ -123,33 +62,34 @@ def page_paths(project: Project) -> dict[str, str]:
     now = timezone.now()
     ranges = {"30 days": "range=30d", "12 months": f"from={now - YEAR:%Y-%m-%d}"}
     paths = {}
-    for length, query in ranges.items():
-        for name, path in PAGES.items():
+    for name, path in PAGES.items():
+        for length, query in ranges.items():
             paths[f"{name}, {length}"] = f"{path}?{query}"
     paths["Report, one month"] = f"reports/{Month.at(now, project.zone).previous.name}/?"
     paths["Report list"] = "reports/?"
     return paths
 
 
-def page_seconds(project: Project) -> dict[str, dict[str, float]]:
+def pages(project: Project) -> Iterator[Figure]:
     """Each page's median, for each of VARIANTS. A page that needs a replay is shown once that is done."""
-    found: dict[str, dict[str, float]] = defaultdict(dict)
     with rig.running("web") as web:
-        browser = signed_in(web.port, project)
+        browser = rig.signed_in(web.port, project)
         for name, path in page_paths(project).items():
             for variant, query in VARIANTS.items():
-                view = partial(get, browser, f"{path}&{query}")
-                view()
-                if "12 months" not in name:  # which would take a minute each
+                view = partial(rig.get, browser, f"{path}&{query}")
+                seconds = rig.timed(view)
+                if "12 months" not in name:  # which would take minutes each
                     for job_id in replays.claim_waiting():
                         replays.run(job_id)
-                found[name][variant] = median(rig.timed(view) for _ in range(VIEWS))
+                if seconds < rig.ENOUGH_SECONDS or ReplayJob.objects.filter(project=project).exists():
+                    seconds = rig.median_seconds(view, VIEWS)
+                yield Figure(f"{name}, {variant}", seconds * 1000, "ms")
                 ReplayJob.objects.filter(project=project).delete()
-    return found
 
 
-def get(client: httpx2.Client, path: str) -> None:
-    client.get(path).raise_for_status()
+def advisor(project: Project) -> Iterator[Figure]:
+    yield Figure("The advisor for 30 days from cold, with a sample", cold_advisor_seconds(project), "s")
+    yield Figure("Its full replay of those days", replay_seconds(project), "s")
 
 
 def last_30_days(project: Project) -> Selection:
@@ -160,10 +100,10 @@ def cold_advisor_seconds(project: Project) -> float:
     """The first view of 30 days, which has no replay to show and so draws a sample."""
     times = []
     with rig.running("web") as web:
-        browser = signed_in(web.port, project)
-        get(browser, "?range=24h")
-        for _ in range(VIEWS):
-            times.append(rig.timed(lambda: get(browser, "advisor/?range=30d")))
+        browser = rig.signed_in(web.port, project)
+        rig.get(browser, "?range=24h")
+        for _ in range(3):
+            times.append(rig.timed(lambda: rig.get(browser, "advisor/?range=30d")))
             ReplayJob.objects.filter(project=project).delete()
     return median(times)
 

@@ -36,7 +36,6 @@ def start_and_rest(home: Path) -> tuple[float, float]:
                 psutil.Process(serve.pid),
                 psutil.Process(int((home / "postgres/postmaster.pid").read_text().split()[0])),
             ]
-            processes = [process for root in roots for process in (root, *root.children(recursive=True))]
-            return seconds, sum(process.memory_full_info().pss for process in processes) / 1e6
+            return seconds, sum(map(rig.memory_of, roots)) / 1e6
         finally:
             serve.terminate()

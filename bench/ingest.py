@@ -48,7 +48,7 @@ def empty_baseline_table() -> None:
         )
 
 
-def copy_rate() -> float:
+def copy_rate(rounds: int = ROUNDS) -> float:
     """Rows a second, from ready-made tuples into an empty table with the same columns and indexes."""
     columns, rows = table.rows_of(1, recent_calls(100_000, 600))
     columns, rows = ["project_id", *columns], [(1, *row) for row in rows]
@@ -63,7 +63,7 @@ def copy_rate() -> float:
                 stream.write_row(row)
 
     rates = []
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         empty_baseline_table()
         rates.append(len(rows) / rig.timed(copy))
     return median(rates)

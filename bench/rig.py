@@ -7,17 +7,22 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from statistics import median
 
 import httpx2
+import psutil
+from django.conf import settings
+from django.test import Client
 
 from cachemeter.launcher import children
 from cachemeter.web_server import WEB_THREADS
 from pipeline import jobs
-from projects.models import Project
+from projects.models import Project, User
 
 CLIENTS = 4
+ENOUGH_SECONDS = 2
 
 
 def free_port() -> int:
@@ -40,7 +45,7 @@ def wait_for(condition: Callable[[], object], seconds: float = 300, every: float
 
 
 def settle(project: Project) -> None:
-    wait_for(lambda: not jobs.is_pending(project), every=0.25)
+    wait_for(lambda: not jobs.is_pending(project), 3600, every=0.25)
 
 
 def answers(port: int) -> bool:
@@ -82,6 +87,35 @@ def serving(module: str) -> Iterator[int]:
             yield port
         finally:
             server.terminate()
+
+
+def signed_in(port: int, project: Project) -> httpx2.Client:
+    client = Client()
+    client.force_login(User.objects.get_or_create(username="bench", is_superuser=True)[0])
+    cookies = {settings.SESSION_COOKIE_NAME: client.session.session_key or ""}
+    address = f"http://127.0.0.1:{port}/projects/{project.pk}/"
+    return httpx2.Client(base_url=address, cookies=cookies, trust_env=False, timeout=600)
+
+
+def get(client: httpx2.Client, path: str) -> None:
+    client.get(path).raise_for_status()
+
+
+def median_seconds(work: Callable[[], object], rounds: int) -> float:
+    """Work that takes seconds varies little, and is not repeated."""
+    times = [timed(work)]
+    while len(times) < rounds and sum(times) < ENOUGH_SECONDS:
+        times.append(timed(work))
+    return median(times)
+
+
+def memory_of(root: psutil.Process) -> int:
+    """Bytes of PSS, with its children's."""
+    total = 0
+    for process in (root, *root.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_full_info().pss
+    return total
 
 
 def post_all(port: int, path: str, key: str, bodies: list[bytes], content_type: str = "application/json") -> float:
