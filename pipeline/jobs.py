@@ -50,7 +50,12 @@ class Lane(StrEnum):
 
 
 def current_version() -> str:
-    return f"rules {RULES_VERSION}, prices {updates.PACKAGE_VERSION}, update {updates.catalog_id()}"
+    return f"{installed_version()}{updates.catalog_id()}"
+
+
+def installed_version() -> str:
+    """The part that `cachemeter prices update` leaves as it is."""
+    return f"rules {RULES_VERSION}, prices {updates.PACKAGE_VERSION}, update "
 
 
 def outdated() -> QuerySet[Progress]:
@@ -77,15 +82,20 @@ def revision(project: Project) -> int:
     return Progress.objects.filter(project=project).values_list("revision", flat=True).first() or 0
 
 
-def rebuild(project: Project) -> None:
-    """Marks all history that is not sealed. Call it in the transaction that changes a price."""
+def reprice(project: Project) -> None:
+    """Call it in the transaction that changes a rate, a discount, an estimate, an alias or a cache setting."""
+    rebuild(project, prices_only=True)
+
+
+def rebuild(project: Project, prices_only: bool = False) -> None:
+    """Marks all history that is not sealed."""
     progress = Progress.objects.filter(project=project)
     open_from = progress.values_list("open_from", flat=True).first() or EPOCH
     # A mark for each block, so that workers can share them. Together they also cover blocks that are yet to be cut.
     starts = {start.at for start in blocks.starts_from(project.pk, Position(open_from))}
     edges = sorted({open_from, *starts, queue.END_OF_TIME.at})
     spans = [Span.of_time(start, end - timedelta.resolution) for start, end in pairwise(edges)]
-    pending.mark(project.pk, spans, background=True)
+    pending.mark(project.pk, spans, background=True, prices_only=prices_only)
     progress.update(rebuild_size=len(spans))
 
 
@@ -153,5 +163,5 @@ def follow_settings(project_id: int) -> None:
     if is_new or progress.version.startswith(RULES_BEFORE_REPAIRS):
         repairs.repair(project, timezone.now())
     if progress.version != version:
-        rebuild(project)
+        rebuild(project, prices_only=progress.version.startswith(installed_version()))
     Progress.objects.filter(project=project).update(revision=progress.revision + 1, **defaults)

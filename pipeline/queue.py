@@ -22,17 +22,20 @@ MOST_MARKS = 5000
 
 FIRST, LAST = Columns("first_at", "first_rank"), Columns("last_at", "last_rank")
 
-# What a deleted row had beyond the run's end is marked again.
+# What a deleted row had beyond the run's end is marked again. Returns whether only prices have changed.
 DELETE_MARKS = """
     WITH deleted AS (
         DELETE FROM ingest_pending WHERE project_id = %(project)s AND background IN (false, true)
         AND first_at BETWEEN %(start)s AND %(end)s
         AND (first_at, first_rank) >= (%(start)s, %(start_rank)s) AND (first_at, first_rank) < (%(end)s, %(end_rank)s)
-        RETURNING background, last_at, last_rank)
-    INSERT INTO ingest_pending (project_id, background, first_at, first_rank, last_at, last_rank)
-    SELECT DISTINCT ON (background) %(project)s, background, %(end)s, %(end_rank)s, last_at, last_rank
-    FROM deleted WHERE (last_at, last_rank) >= (%(end)s, %(end_rank)s)
-    ORDER BY background, last_at DESC, last_rank DESC
+        RETURNING background, prices_only, last_at, last_rank
+    ), rest AS (
+        INSERT INTO ingest_pending (project_id, background, prices_only, first_at, first_rank, last_at, last_rank)
+        SELECT DISTINCT ON (background, prices_only)
+            %(project)s, background, prices_only, %(end)s, %(end_rank)s, last_at, last_rank
+        FROM deleted WHERE (last_at, last_rank) >= (%(end)s, %(end_rank)s)
+        ORDER BY background, prices_only, last_at DESC, last_rank DESC)
+    SELECT NOT EXISTS (SELECT FROM deleted WHERE NOT prices_only)
 """
 
 
@@ -43,6 +46,8 @@ class Run:
     project_id: int
     starts: list[Position]
     end: Position
+    # No call or cache entry has changed since these blocks were analysed.
+    prices_only: bool = False
 
     @property
     def start(self) -> Position:
@@ -108,7 +113,7 @@ def shorten(run: Run) -> None:
         return
     run.end = stop
     blocks.add(run.project_id, [stop])
-    pending.mark(run.project_id, [Span(stop, stop)])  # the new block has yet to note what it read of this one
+    pending.mark(run.project_id, [Span(run.start, stop)])  # both have yet to note what crosses the new edge
 
 
 def position_past_limit(run: Run) -> Position | None:
@@ -136,4 +141,4 @@ def delete_marks(run: Run, open_from: datetime) -> None:
     if start <= Position(open_from):
         start = Position(EPOCH)  # marks in closed time are void
     bounds = {"start": start.at, "start_rank": start.rank, "end": run.end.at, "end_rank": run.end.rank}
-    sql.execute(DELETE_MARKS, {"project": run.project_id, **bounds})
+    [(run.prices_only,)] = sql.fetch(DELETE_MARKS, {"project": run.project_id, **bounds})

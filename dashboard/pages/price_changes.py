@@ -33,7 +33,7 @@ def save(form: OverrideForm) -> Saved:
         return Saved(before, before)
     stored.filter(pk__in=[one.pk for one in earlier]).delete()
     form.save()
-    jobs.rebuild(entry.project)
+    jobs.reprice(entry.project)
     return Saved(entry, before)
 
 
@@ -47,5 +47,5 @@ def remove(form: type[OverrideForm], project: Project, pk: int) -> Any:
     if entry.project_id != project.pk:
         raise Http404
     entry.delete()
-    jobs.rebuild(project)
+    jobs.reprice(project)
     return entry
