@@ -6,7 +6,7 @@ import re
 SECRETS = re.compile(
     r"(?<=cm_)[\w-]{20,}"  # API keys
     r"|(?:(?<=/welcome/)|(?<=/join/)|(?<=/reset/))[^\s'\"]+"  # links that sign someone in
-    r"|(?<=://)[^\s/@]*:[^\s/]*(?=@)"  # a URL's user and password
+    r"|(?<=://)[^\s/@:]*:[^\s/]*(?=@)"  # a URL's user and password
 )
 
 

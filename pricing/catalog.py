@@ -102,6 +102,8 @@ class Catalog:
         return self.search("bedrock", model) or self.bedrock_models.get((family, False))
 
     def find(self, provider: str | None, model: str, in_global_region: bool = False) -> Entry | None:
+        if families.TOO_MANY_DECORATIONS.search(model):
+            return None
         bare, family = families.bare(model), families.family(model)
         if provider == "openrouter" and model.endswith(":free"):
             return Entry(FREE, None, "OpenRouter's free tier", provider, "free")

@@ -15,7 +15,7 @@ WORKSPACES = ("project_id", "organization_id")
 
 # As in "priority | gpt-5.4, cached input, long context" and "gpt-audio audio, output".
 LINE_ITEM = re.compile(
-    r"(?:(?P<service>.+?) *\| *)?(?P<model>[^\s,]+)(?: (?P<medium>text|audio|image))?(?:, *(?P<rest>.+))?"
+    r"(?:.+?\| *)?(?P<model>[^\s,]+)(?: (?P<medium>text|audio|image))?(?:, *(?P<rest>.+))?"
 )
 # The first that matches a token type, or the words after a line item's model.
 TOKEN_CLASSES = {"write": r"cache.writ", "read": r"cached|cache.read", "fresh": r"\binput", "output": r"\boutput"}

@@ -176,5 +176,5 @@ function destination(url = "", given = ""): Destination {
   if (!/^https?:\/\/[^/@\s]+(\/\S*)?$/.test(url) || !/^[!-~]+$/.test(key)) {
     throw new TypeError("Meter needs an http(s) url and a key, or CACHEMETER_URL and CACHEMETER_KEY.");
   }
-  return { url: url.replace(/\/+$/, ""), key };
+  return { url: url.replace(/(?<!\/)\/+$/, ""), key };
 }

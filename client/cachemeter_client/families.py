@@ -3,11 +3,15 @@
 import re
 
 BEDROCK_ID = re.compile(
-    r"(?:arn:aws[^/]*/)?(?:(?P<geography>us|eu|au|jp|ca|in|apac|us-gov|global)\.)?"
+    r"(?:arn:aws[^/]{0,256}/)?(?:(?P<geography>us|eu|au|jp|ca|in|apac|us-gov|global)\.)?"
     r"(?:anthropic|amazon|meta|mistral|openai|deepseek|cohere|qwen|google|writer"
     r"|xai|moonshot|moonshotai|nvidia|zai|minimax|ai21)\."
 )
-DECORATIONS = re.compile(r"(-v\d+|:\w+|[-@]20\d{6}|-20\d\d-\d\d-\d\d|-latest|@default)+$")
+DECORATION = r"(?:-v\d+|:\w+|[-@]20\d{6}|-20\d\d-\d\d-\d\d|-latest|@default)"
+# No real name has more in a row. Without a limit, a search would read a long run again from each of its members.
+MOST_DECORATIONS = 8
+DECORATIONS = re.compile(f"{DECORATION}{{1,{MOST_DECORATIONS}}}$")
+TOO_MANY_DECORATIONS = re.compile(f"{DECORATION}{{{MOST_DECORATIONS + 1}}}")
 # Claude Code's "[1m]", and what only says which proxy or API the call went through.
 NOISE = re.compile(r"\[\w+\]$|^litellm(_proxy)?[/:]")
 VERSION_FIRST = re.compile(r"^claude-([4-9](?:-\d)?)-([a-z]+)")

@@ -29,7 +29,7 @@ def with_cache_markers(
     # By worth: a later marker covers all before it, and the tools alone are the least likely to be needed.
     wanted = [conversation[-len(messages[-1][1]) :] if history and messages and not marker_of(result) else []]
     for part in (*wanted, system, remembered, tools):
-        markable = [block for block in part if block.get("type") not in UNMARKABLE and block.get("text") != ""]
+        markable = list(filter(is_markable, part))
         if markable and not any(map(marker_of, part)) and count_markers(blocks) < MOST_MARKERS:
             chosen = allowed_ttl(blocks, markable[-1], ttl)
             markable[-1][MARKER] = {"type": "ephemeral", **({"ttl": "1h"} if chosen == "1h" else {})}
@@ -45,6 +45,11 @@ def with_cache_markers(
 
 def copied(value: Any) -> list[Json]:
     return [dict(block) for block in listed(value)]
+
+
+def is_markable(block: Json) -> bool:
+    """A deferred tool is not in the prompt, and Anthropic refuses a marker on it."""
+    return block.get("type") not in UNMARKABLE and block.get("text") != "" and block.get("defer_loading") is not True
 
 
 def count_markers(blocks: list[Json]) -> int:

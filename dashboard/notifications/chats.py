@@ -96,7 +96,7 @@ CHATS = (
         discord,
     ),
     Chat(
-        r"[\w.-]+\.(logic\.azure|(power|apps)platform)\.[\w.-]+(:\d+)?/[\w/-]+/triggers/manual/paths/invoke/?\?.+",
+        r"(?>[\w.-]+\.(logic\.azure|(power|apps)platform)\.[\w.-]+)(:\d+)?/[\w/-]+/triggers/manual/paths/invoke/?\?.+",
         teams,
         has_fixed_host=False,
     ),

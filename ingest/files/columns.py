@@ -49,7 +49,7 @@ SYNONYMS = {
 }
 PROMPT_COUNTS = ("fresh", "input_tokens", "prompt_tokens", "prompt_token_count", "total_input_tokens")
 AGGREGATE_COLUMNS = ("nummodelrequests", "nrequests")
-TAG = re.compile(r"tags?[.:]\s*(.+)", re.IGNORECASE)
+TAG = re.compile(r"tags?[.:]\s*+(.+)", re.IGNORECASE)
 USAGE_PREFIX = re.compile(r"^(usagemetadata|usage|tokens)")
 
 

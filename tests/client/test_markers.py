@@ -22,6 +22,13 @@ def markers(request):
     return [block["cache_control"] for block in (*blocks, request) if "cache_control" in block]
 
 
+def test_a_deferred_tool_is_never_marked():
+    deferred = {"name": "b", "defer_loading": True}
+    marked = with_cache_markers(REQUEST | {"tools": [{"name": "a", "defer_loading": False}, deferred]})
+    assert marked["tools"] == [{"name": "a", "defer_loading": False, "cache_control": SHORT}, deferred]
+    assert with_cache_markers(REQUEST | {"tools": [deferred]})["tools"] == [deferred]
+
+
 def test_all_four_places():
     marked = with_cache_markers(REQUEST, ttl="1h", memory="Likes tea.", history=True)
     assert marked["tools"] == [{"name": "a"}, {"name": "b", "cache_control": LONG}]

@@ -59,8 +59,8 @@ export const UNSTABLE = [
 ] as const;
 
 export const CACHE_KEY = "prompt_cache_key";
-export const BEDROCK_ID = /(?:arn:aws[^/]*\/)?(?:(?<geography>us|eu|au|jp|ca|in|apac|us-gov|global)\.)?(?:anthropic|amazon|meta|mistral|openai|deepseek|cohere|qwen|google|writer|xai|moonshot|moonshotai|nvidia|zai|minimax|ai21)\./;
-export const DECORATIONS = /(-v\d+|:\w+|[-@]20\d{6}|-20\d\d-\d\d-\d\d|-latest|@default)+$/;
+export const BEDROCK_ID = /(?:arn:aws[^/]{0,256}\/)?(?:(?<geography>us|eu|au|jp|ca|in|apac|us-gov|global)\.)?(?:anthropic|amazon|meta|mistral|openai|deepseek|cohere|qwen|google|writer|xai|moonshot|moonshotai|nvidia|zai|minimax|ai21)\./;
+export const DECORATIONS = /(?:-v\d+|:\w+|[-@]20\d{6}|-20\d\d-\d\d-\d\d|-latest|@default){1,8}$/;
 export const NOISE = /\[\w+\]$|^litellm(_proxy)?[/:]/;
 export const VERSION_FIRST = /^claude-([4-9](?:-\d)?)-([a-z]+)/;
 export const ROUTE = /^[a-z_-]+:|^[a-z]+-(?=claude-)/;

@@ -8,7 +8,7 @@ from cachemeter_client.logs.shape import Form, Log, Reader, Refused
 
 USE_THE_PLUGIN = "send its calls with the Cachemeter plugin: see 'Hermes Agent' in docs/client.md"
 LOG_LINE = re.compile(
-    rb"^\d{4}-\d\d-\d\d [\d:,]+ [A-Z]+ (\[\S+\] )?(hermes_\w+|run_agent|agent\.conversation_loop)[\w.]*: ", re.MULTILINE
+    rb"^\d{4}-\d\d-\d\d [\d:,]+ [A-Z]+ (\[\S+\] )?(hermes_\w|run_agent|agent\.conversation_loop)[\w.]*: ", re.MULTILINE
 )
 
 

@@ -30,7 +30,8 @@ def repository_name(folder: Any, remote: Any = None) -> str | None:
 @lru_cache(maxsize=100)
 def remote_name(remote: str) -> str | None:
     path = REMOTE_HOST.sub("", remote.strip().replace("\\", "/"))
-    if re.search(r"[?#].*@", remote):  # either a password or a query, and no telling which
+    before_last_at = remote.rpartition("@")[0]
+    if "?" in before_last_at or "#" in before_last_at:  # either a password or a query, and no telling which
         return None
     path = re.split(r"[?#]", path)[0]
     return folder_name(path.rstrip("/").removesuffix(".git"))
