@@ -3,6 +3,7 @@
 from decimal import Decimal
 from enum import StrEnum
 
+from analysis.outcomes.kinds import Basis, Verdict
 from ingest import notes
 from ingest.call import Call
 from ingest.merge import versions_disagree
@@ -13,6 +14,7 @@ BILL_ROUNDING = Decimal("0.00001")
 
 
 class Doubt(StrEnum):
+    SET_ASIDE = "set_aside"
     BILL_DIFFERS = "bill_differs"
     TOTAL_DIFFERS = "total_differs"
     OUTPUT_UNDERSTATED = "output_understated"
@@ -27,9 +29,11 @@ class Doubt(StrEnum):
 ABOUT_IDS = (Doubt.SHARED_ID, Doubt.SHARED_REQUEST_ID)
 
 
-def doubts_of(call: Call, model: Model, cost_usd: Decimal | None) -> list[Doubt]:
+def doubts_of(call: Call, model: Model, verdict: Verdict | None, cost_usd: Decimal | None) -> list[Doubt]:
     """`cost_usd` is None for an unpriced call."""
     found = []
+    if verdict and verdict.basis == Basis.FAULT:
+        found.append(Doubt.SET_ASIDE)
     if call.billed_usd is not None and cost_usd is not None and abs(call.billed_usd - cost_usd) > BILL_ROUNDING:
         found.append(Doubt.BILL_DIFFERS)
     if call.note:

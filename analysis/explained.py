@@ -32,7 +32,7 @@ class Explained:
 
     @property
     def doubts(self) -> list[Doubt]:
-        return doubts_of(self.call, self.model, None if self.cost.unpriced else self.cost.usd)
+        return doubts_of(self.call, self.model, self.verdict, None if self.cost.unpriced else self.cost.usd)
 
     @property
     def savings_usd(self) -> Decimal | None:

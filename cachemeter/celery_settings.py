@@ -2,6 +2,8 @@
 
 from django.conf import settings
 
+from cachemeter.queues import QUEUES
+
 broker_url = settings.REDIS_URL or "filesystem://localhost"
 if not settings.REDIS_URL:
     broker_transport = "cachemeter.file_queue:Transport"
@@ -15,15 +17,18 @@ broker_connection_max_retries = None
 task_ignore_result = True
 worker_enable_remote_control = False
 worker_hijack_root_logger = False
-worker_prefetch_multiplier = 16
+worker_prefetch_multiplier = 1
+task_queues: dict[str, dict[str, str]] = {queue.name: {"exchange": queue.name} for queue in QUEUES}
+task_routes = {task: {"queue": queue.name} for queue in QUEUES for task in queue.tasks}
 # PostgreSQL holds what is pending, so a lost or expired message only delays work.
 beat_schedule = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds + 4}}
     for task, seconds in {
         "analysis.tasks.sweep": 1,
+        "pipeline.tasks.sweep_backlog": 1,
         "analysis.tasks.apply_retention": 20,
         "stats.tasks.start_replays": 1,
-        "dashboard.tasks.deliver": 3,
+        "dashboard.tasks.deliver": 2,
         "dashboard.tasks.issue_reports": 10,
         "dashboard.tasks.check_alerts": 60,
     }.items()

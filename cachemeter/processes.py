@@ -1,34 +1,19 @@
-"""The worker and beat. `serve` starts them on one machine, Compose in containers."""
+"""Beat, and the signs of life of beat and the worker. `serve` starts both on one machine, Compose in containers."""
 
-import sys
 import threading
 import time
-import warnings
 from pathlib import Path
 from typing import Any
 
-from celery.signals import after_task_publish, task_success
+from celery.signals import after_task_publish
 from django.conf import settings
 
 from cachemeter import paths
 from cachemeter.launcher.children import follow_launcher
 
-WORKER_THREADS = 6
 SILENT_SECONDS = 60
 # The schedule needs no memory between runs, so there is no file for a crash to damage.
 SCHEDULER = "celery.beat:Scheduler"
-
-
-def worker() -> None:
-    # A short step makes many queries, and waits this long after each for a busy thread to let go.
-    sys.setswitchinterval(0.001)
-    # Celery warns about root because of pickle, which is off.
-    warnings.filterwarnings("ignore", "(?s).*superuser privileges")
-    alone = ("--without-gossip", "--without-mingle", "--without-heartbeat")
-    follow_launcher()
-    celery_app("worker", task_success).start(
-        ["--quiet", "worker", "--pool=threads", f"--concurrency={WORKER_THREADS}", *alone]
-    )
 
 
 def beat() -> None:

@@ -11,6 +11,11 @@ class Wording(NamedTuple):
 
 
 WORDING = {
+    Doubt.SET_ASIDE: Wording(
+        "Set aside, because the analysis failed or hung",
+        "Their tokens are counted, but they have no outcome, and may have no price. The worker's log has the error: "
+        "please report it. They are tried again after an upgrade or a change of prices.",
+    ),
     Doubt.BILL_DIFFERS: Wording(
         "The provider billed another amount",
         "Totals use our figure. The provider may charge a fee that we lack, or another rate, which Prices can set.",

@@ -1,6 +1,6 @@
 """All of these can run twice, or side by side, without doing anything twice."""
 
-from threading import Lock
+from threading import BoundedSemaphore
 
 from celery import shared_task
 from django.utils import timezone
@@ -8,10 +8,11 @@ from django.utils import timezone
 from dashboard.alerts import watch
 from dashboard.notifications import deliveries
 from dashboard.reports import issuing
+from pipeline import time_limits
 from projects.models import Project
 
-# Slow receivers must not take up the threads that analyse calls.
-one_sender = Lock()
+# A report can take minutes, and beat asks every few seconds. Alerts need some of the same threads.
+report_writers = BoundedSemaphore(2)
 
 
 @shared_task
@@ -28,17 +29,18 @@ def check_project(project_id: int) -> None:
 
 @shared_task
 def issue_reports() -> None:
-    issuing.request_due(timezone.now())
-    while issuing.write_next():
-        pass
+    if not report_writers.acquire(blocking=False):
+        return
+    try:
+        issuing.request_due(timezone.now())
+        while issuing.write_next():
+            time_limits.note_progress()
+    finally:
+        report_writers.release()
 
 
 @shared_task
 def deliver() -> None:
-    if not one_sender.acquire(blocking=False):
-        return
-    try:
-        while deliveries.send_next():
-            pass
-    finally:
-        one_sender.release()
+    """While one of these waits for a receiver, the next takes the messages of others."""
+    while deliveries.send_next():
+        time_limits.note_progress()

@@ -5,7 +5,6 @@ writes has gained or lost a reader.
 """
 
 import hashlib
-import logging
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
@@ -14,7 +13,7 @@ from itertools import chain
 import msgspec
 
 from analysis.outcomes import rules
-from analysis.outcomes.kinds import FAILED, RECORD_FAULTS, Verdict
+from analysis.outcomes.kinds import FAILED, Verdict
 from analysis.outcomes.memory import CacheEntry, Key, Memory
 from analysis.outcomes.turn import Turn
 from ingest import sql
@@ -24,6 +23,7 @@ from pipeline.models import CacheRead, StoredEntry
 from pipeline.queue import Run
 from pipeline.ranges import Columns
 from pipeline.rewriting import Rewrite
+from pipeline.set_aside import Guard
 
 ENTRY_COLUMNS = ("at", "rank", "key", "state")
 READ_COLUMNS = ("at", "rank", "writer_pk", "written_at", "written_rank", "reach")
@@ -48,7 +48,6 @@ STILL_TO_CREDIT = """
         AND coalesce(CASE WHEN write.pk > 0 THEN unread_tokens ELSE missed_tokens END, 0) <= write.unread OFFSET 0)
 """
 
-logger = logging.getLogger(__name__)
 encode = msgspec.msgpack.Encoder().encode
 decode = msgspec.msgpack.Decoder(CacheEntry).decode
 
@@ -85,13 +84,13 @@ class CacheState:
         self.inputs |= states
         return {by_digest[digest]: decode(state) for digest, state in states.items() if state}
 
-    def judge(self, blocks: dict[Position, list[Turn]]) -> list[Verdict]:
+    def judge(self, blocks: dict[Position, list[Turn]], guard: Guard) -> list[Verdict]:
         """A verdict for each turn, in order."""
         memory = Memory(self.load)
         memory.prefetch(rules.likely_keys(chain.from_iterable(blocks.values())))
         verdicts = []
         for start, turns in blocks.items():
-            verdicts += [judge_one(turn, memory) for turn in turns]
+            verdicts += [guard.attempt(turn.call, rules.judge, turn, memory) or FAILED for turn in turns]
             self.note_block(start, memory)
         self.later_readers = self.load_later_readers()
         if self.later_readers:
@@ -159,11 +158,3 @@ class CacheState:
         if self.load_later_readers() != self.later_readers:
             return True
         return self.has_new_uses and self.states_before(list(self.inputs)) != self.inputs
-
-
-def judge_one(turn: Turn, memory: Memory) -> Verdict:
-    try:
-        return rules.judge(turn, memory)
-    except RECORD_FAULTS:
-        logger.exception("Call %s could not be judged", turn.call.pk)
-        return FAILED

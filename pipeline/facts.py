@@ -1,7 +1,6 @@
 """Prices a judged call, and makes its row of the facts table. Writing that row is the only way a figure changes."""
 
 import hashlib
-import logging
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
@@ -10,12 +9,13 @@ from msgspec.structs import astuple, replace
 
 from analysis import prompt_sizes
 from analysis.doubts import doubts_of
-from analysis.outcomes.kinds import FAILED, HIT, LOST, RECORD_FAULTS, Verdict
+from analysis.outcomes.kinds import FAILED, HIT, LOST, Verdict
 from analysis.outcomes.memory import number_of_miss
 from analysis.outcomes.rules import as_a_branch
 from analysis.outcomes.turn import Turn
 from analysis.totals import MEASURES, Totals
 from ingest.sql import Row, array_of, as_json
+from pipeline.set_aside import Guard
 from pricing.book import PriceBook
 from pricing.charge import UNPRICED, charge
 from pricing.cost import miss_and_waste, rewrite_usd
@@ -30,8 +30,6 @@ CALL_COLUMNS = ("started_at", "rank", "id", "label_id", "conversation_key", "pro
 VERDICT_COLUMNS = tuple(name for name in Verdict.__struct_fields__ if name not in MEASURES)
 COLUMNS = (*CALL_COLUMNS, *VERDICT_COLUMNS, "gap_range", "lineage", "doubts", *MEASURES)
 
-logger = logging.getLogger(__name__)
-
 
 @lru_cache(maxsize=10_000)
 def conversation_key(conversation: str) -> int:
@@ -40,7 +38,12 @@ def conversation_key(conversation: str) -> int:
 
 
 def rows_of(
-    turns: list[Turn], verdicts: list[Verdict], reach: dict[int, int], label_ids: dict[int | None, int], book: PriceBook
+    turns: list[Turn],
+    verdicts: list[Verdict],
+    reach: dict[int, int],
+    label_ids: dict[int | None, int],
+    book: PriceBook,
+    guard: Guard,
 ) -> Iterator[Row]:
     """`reach` has, for each call that wrote, how far into its prompt any later call has read.
 
@@ -53,7 +56,8 @@ def rows_of(
         unread = 0
         if seen.write and not turn.automatic:
             unread = min(seen.write, max(seen.cached - reach.get(seen.pk, 0), 0))
-        verdict, totals = priced(turn, verdict, unread, book)
+        verdict, totals = guard.attempt(call, priced, turn, verdict, unread, book) or unpriced(turn, unread)
+        doubts = doubts_of(call, turn.model, verdict, None if totals.unpriced_calls else totals.billed_cost_usd)
         yield (
             *turn.position,
             call.pk,
@@ -64,25 +68,25 @@ def rows_of(
             call.agent,
             *(PLAIN_HIT if verdict is HIT else verdict_columns(verdict)),
             turn.lineage and as_json(turn.lineage),
-            " ".join(doubts_of(call, turn.model, None if totals.unpriced_calls else totals.billed_cost_usd)) or None,
+            " ".join(doubts) or None,
             *[measure or None for measure in astuple(totals)],
         )
 
 
 def priced(turn: Turn, verdict: Verdict, unread: int, book: PriceBook) -> tuple[Verdict, Totals]:
     call, model = turn.call, turn.model
-    try:
-        if unread or verdict.missed_tokens:
-            missed_usd, unread_usd = miss_and_waste(call, model, verdict.missed_tokens, unread)
-            verdict = replace(verdict, missed_usd=missed_usd, unread_tokens=unread, unread_usd=unread_usd)
-        totals = Totals.of_call(call, charge(call, model, book), verdict)
-        if turn.rescued:
-            totals.rescued_usd = rewrite_usd(call, model, turn.rescued)
-        return verdict, totals
-    except RECORD_FAULTS:
-        logger.exception("Call %s could not be priced", call.pk)
-        failed = replace(FAILED, unread_tokens=unread)
-        return failed, Totals.of_call(call, UNPRICED, failed)
+    if unread or verdict.missed_tokens:
+        missed_usd, unread_usd = miss_and_waste(call, model, verdict.missed_tokens, unread)
+        verdict = replace(verdict, missed_usd=missed_usd, unread_tokens=unread, unread_usd=unread_usd)
+    totals = Totals.of_call(call, charge(call, model, book), verdict)
+    if turn.rescued:
+        totals.rescued_usd = rewrite_usd(call, model, turn.rescued)
+    return verdict, totals
+
+
+def unpriced(turn: Turn, unread: int) -> tuple[Verdict, Totals]:
+    failed = replace(FAILED, unread_tokens=unread)
+    return failed, Totals.of_call(turn.call, UNPRICED, failed)
 
 
 def verdict_columns(verdict: Verdict) -> Row:

@@ -117,6 +117,13 @@ def catch_up(project_id: int) -> None:
         pass
 
 
+def take_turn(project_id: int, lane: Lane, after: datetime) -> datetime | None:
+    """A step, once the project follows its settings. That can take long, so the live lane leaves it to the others."""
+    if lane == Lane.LIVE and outdated().filter(project_id=project_id).exists():
+        return None
+    return step(project_id, lane, after) if follow_settings(project_id) else None
+
+
 @transaction.atomic
 def step(project_id: int, lane: Lane, after: datetime = EPOCH) -> datetime | None:
     """Returns the time to go on from, or None if there was nothing to do.
@@ -124,9 +131,9 @@ def step(project_id: int, lane: Lane, after: datetime = EPOCH) -> datetime | Non
     New calls are taken in one pass forwards, so that a stream of late ones cannot starve the newest.
     What arrives behind the pass waits for the next, which lets work gather instead of being redone at once.
     """
-    if not lane.enter(project_id):
+    # It never waits for a lock, since other projects are waiting for their turn.
+    if not (lane.enter(project_id) and Lock.ANALYSIS.try_to_share(project_id)):
         return None
-    Lock.ANALYSIS.share(project_id)
     progress = Progress.objects.filter(project_id=project_id).first()
     if progress is None:
         return None
@@ -142,15 +149,17 @@ def step(project_id: int, lane: Lane, after: datetime = EPOCH) -> datetime | Non
 
 
 @transaction.atomic
-def follow_settings(project_id: int) -> None:
-    """Starts a new project off, and follows a change of rules, prices or time zone."""
+def follow_settings(project_id: int) -> bool:
+    """Starts a new project off, and follows a change of rules, prices or time zone. False if it cannot now."""
     has_progress = Progress.objects.filter(project_id=project_id).exists()
     if has_progress and not outdated().filter(project_id=project_id).exists():
-        return
+        return True
+    if not Lock.NEW_SETTINGS.try_to_take(project_id):
+        return False
     Lock.ANALYSIS.take(project_id)
     project = Project.objects.filter(pk=project_id).first()
     if project is None:
-        return
+        return False
     version = current_version()
     defaults = {"version": version, "zone": project.timezone}
     progress, is_new = Progress.objects.get_or_create(project=project, defaults=defaults)
@@ -165,3 +174,4 @@ def follow_settings(project_id: int) -> None:
     if progress.version != version:
         rebuild(project, prices_only=progress.version.startswith(installed_version()))
     Progress.objects.filter(project=project).update(revision=progress.revision + 1, **defaults)
+    return True

@@ -12,6 +12,7 @@ from django.db.models import Min, QuerySet
 from analysis import periods
 from analysis.totals import MEASURES
 from ingest import labels, sql
+from pipeline import time_limits
 from pipeline.models import Fact, Progress, Rollup
 
 # A tag with more values than this in one day would make the rollup nearly as large as the facts.
@@ -81,4 +82,5 @@ def rebuild(progress: Progress) -> None:
         days = list(periods.starts(first, end, "day", zone))
         add(progress, facts.filter(started_at__lt=end), days)
         merge(progress, days)
+        time_limits.note_progress()
         facts = Fact.objects.filter(project_id=progress.pk, started_at__gte=end)

@@ -39,6 +39,10 @@ class Status:
     def worker_is_silent(self) -> bool:
         return self.worker_seen_at is None or timezone.now() - self.worker_seen_at > SILENT_AFTER
 
+    @property
+    def lacks_a_worker(self) -> bool:
+        return self.pending and self.worker_is_silent
+
 
 def status_of(project: Project) -> Status:
     seen_at = Milestone.objects.filter(name=HEARTBEAT).values_list("reached_at", flat=True).first()

@@ -1,6 +1,5 @@
 """One step of the worker: replaces everything that is derived from a run of blocks."""
 
-import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,7 +7,6 @@ from itertools import chain
 from zoneinfo import ZoneInfo
 
 from analysis.outcomes import rules
-from analysis.outcomes.kinds import RECORD_FAULTS
 from analysis.outcomes.turn import Turn
 from ingest import pending, sql, table
 from ingest.call import Call
@@ -21,11 +19,10 @@ from pipeline.models import Fact, Progress
 from pipeline.queue import Run
 from pipeline.ranges import calls_between
 from pipeline.rewriting import Rewrite
+from pipeline.set_aside import Guard
 from pricing.book import PriceBook
 from pricing.loading import price_book
 from projects.models import Project
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -42,16 +39,16 @@ def analyse(run: Run, progress: Progress, background: bool) -> None:
     project = Project.objects.get(pk=run.project_id)
     book = price_book(project)
     calls, label_ids = table.load_with_label_ids(project.pk, calls_between(project.pk, run.start, run.end))
-    turns_by_block = cut_into_blocks(run, calls, book, project.sealed_before)
-
     cache = CacheState(run)
-    verdicts = cache.judge(turns_by_block)
-    cache.save_entries()
-    cache.save_reads()
+    with Guard() as guard:
+        turns_by_block = cut_into_blocks(run, calls, book, project.sealed_before, guard)
+        verdicts = cache.judge(turns_by_block, guard)
+        cache.save_entries()
+        cache.save_reads()
 
-    turns = list(chain.from_iterable(turns_by_block.values()))
-    rows = facts.rows_of(turns, verdicts, cache.reach, label_ids, book)
-    changes = write_facts(run, progress, turns, rows)
+        turns = list(chain.from_iterable(turns_by_block.values()))
+        rows = facts.rows_of(turns, verdicts, cache.reach, label_ids, book, guard)
+        changes = write_facts(run, progress, turns, rows)
 
     latest = take_turn(project)
     update_totals(latest, changes, calls)
@@ -60,13 +57,16 @@ def analyse(run: Run, progress: Progress, background: bool) -> None:
     pending.mark(project.pk, pending.spans_of(open_writers), background=True)
 
 
-def cut_into_blocks(run: Run, calls: list[Call], book: PriceBook, seal: datetime | None) -> dict[Position, list[Turn]]:
+def cut_into_blocks(
+    run: Run, calls: list[Call], book: PriceBook, seal: datetime | None, guard: Guard
+) -> dict[Position, list[Turn]]:
     """Puts the calls in order, and stores any new edges."""
     crowded = blocks.crowded_instants(calls, [*run.starts, run.end])
     turns = []
     for call in rules.in_order(calls, crowded):
         is_ranked = crowded and call.started_at in crowded
-        turns.append(turn_for(call, book, rank_of(call) if is_ranked else FIRST_RANK))
+        rank = rank_of(call) if is_ranked else FIRST_RANK
+        turns.append(guard.attempt(call, turn_for, call, book, rank) or Turn.of_faulty(call, rank))
 
     wanted = blocks.edges_around(crowded)
     if seal:
@@ -78,11 +78,7 @@ def cut_into_blocks(run: Run, calls: list[Call], book: PriceBook, seal: datetime
 
 
 def turn_for(call: Call, book: PriceBook, rank: str) -> Turn:
-    try:
-        return Turn(call, book.model_of(call), rank)
-    except RECORD_FAULTS:
-        logger.exception("Call %s could not be analysed", call.pk)
-        return Turn.of_faulty(call, rank)
+    return Turn(call, book.model_of(call), rank)
 
 
 def write_facts(run: Run, progress: Progress, turns: list[Turn], rows: Iterable[Row]) -> Changes | None:

@@ -15,6 +15,7 @@ class Lock(IntEnum):
     OLD_CALLS = 6
     RETENTION = 7
     PRICES = 8
+    NEW_SETTINGS = 9
 
     def take(self, project_id: int) -> None:
         self.call("pg_advisory_xact_lock", project_id)
@@ -24,6 +25,9 @@ class Lock(IntEnum):
 
     def try_to_take(self, project_id: int) -> bool:
         return self.call("pg_try_advisory_xact_lock", project_id)
+
+    def try_to_share(self, project_id: int) -> bool:
+        return self.call("pg_try_advisory_xact_lock_shared", project_id)
 
     def call(self, function: str, project_id: int) -> bool:
         with connection.cursor() as cursor:

@@ -10,7 +10,7 @@ from django.db.models import BooleanField, DecimalField, F, QuerySet
 from django.db.models.expressions import RawSQL
 
 from analysis.explained import Explained
-from analysis.outcomes.kinds import ANY_MISS, RECORD_FAULTS, Verdict
+from analysis.outcomes.kinds import ANY_MISS, Verdict
 from analysis.places.finding import can_be_placed
 from ingest import sql, table
 from ingest.call import Call
@@ -169,7 +169,7 @@ def explain(project: Project, calls: list[Call], book: PriceBook | None = None) 
     for call in calls:
         try:
             model, cost = book.model_of(call), price(call, book)
-        except RECORD_FAULTS:
+        except Exception:  # the worker has set it aside, and logged why
             model, cost = NO_MODEL, Cost([Bill(call.model, None, [])])
         items.append(Explained(call, model, cost, verdicts.get(call.pk), compared.get(call.pk)))
     return items

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -19,7 +20,7 @@ from analysis.replay.results import Replay, Sizes
 from analysis.replay.run import Replayer
 from analysis.totals import COST_PARTS
 from ingest import labels
-from pipeline import jobs
+from pipeline import jobs, time_limits
 from stats import agents, calls, compactions, played, summaries
 from stats.models import AppSizes, ReplayJob
 from stats.query import Query
@@ -30,8 +31,9 @@ MOST_CALLS_AT_ONCE = 3000
 CALLS_IN_A_SAMPLE = 6000
 LEASE = timedelta(seconds=60)
 KEPT_FOR = timedelta(days=2)
-# Fewer than a worker has threads, so that new calls never wait for replays.
-MOST_AT_A_TIME = 2
+# Fewer than the replay queue has threads, so that alerts and reports never wait for replays.
+MOST_AT_A_TIME = 4
+MOST_OF_A_PROJECT = 2
 # Raise this when a replay finds out more, so that stored ones are made again.
 REPLAY_VERSION = 2
 
@@ -94,6 +96,7 @@ def compute(selection: Selection, sizes: dict[str, Sizes], on_page: Callable[[in
         replayer.add_page(page)
         done += len(page)
         on_page(done)
+        time_limits.note_progress()
     return with_agents(selection, Replay(replayer.finish({}), summaries.total(selection).unpriced_calls))
 
 
@@ -181,9 +184,13 @@ def job_for(selection: Selection, sizes: dict[str, Sizes], now: datetime) -> Rep
 @transaction.atomic
 def claim_waiting() -> list[int]:
     now, wanted = timezone.now(), ReplayJob.objects.filter(wanted=True)
-    room = max(MOST_AT_A_TIME - wanted.filter(leased_until__gte=now).count(), 0)
+    running = Counter(wanted.filter(leased_until__gte=now).values_list("project_id", flat=True))
     free = wanted.filter(Q(leased_until=None) | Q(leased_until__lt=now)).select_for_update(skip_locked=True)
-    pks = list(free.order_by("-asked_at").values_list("pk", flat=True)[:room])
+    pks = []
+    for pk, project_id in free.order_by("-asked_at").values_list("pk", "project_id"):
+        if running.total() < MOST_AT_A_TIME and running[project_id] < MOST_OF_A_PROJECT:
+            running[project_id] += 1
+            pks.append(pk)
     ReplayJob.objects.filter(pk__in=pks).update(leased_until=now + LEASE)
     return pks
 

@@ -29,7 +29,8 @@ LONGEST_TEXT_IN = {
 }
 SEARCH_IN_NODE = """
 for (const { path, source, flags, start, piece, times, end } of JSON.parse(fs.readFileSync(0, "utf8"))) {
-  const context = { pattern: new RegExp(source, flags.replace("g", "") + "g"), text: start + piece.repeat(times) + end };
+  const pattern = new RegExp(source, flags.replace("g", "") + "g");
+  const context = { pattern, text: start + piece.repeat(times) + end };
   try {
     vm.runInNewContext("text.match(pattern)", context, { timeout: 10_000 });
   } catch (error) {

@@ -82,5 +82,3 @@ class Verdict(Struct, frozen=True, gc=False):
 HIT = Verdict(Outcome.HIT, confirmed=True)
 COLD_START = Verdict(Outcome.COLD_START)
 FAILED = Verdict(Outcome.UNKNOWN, basis=Basis.FAULT)
-# What one odd call can raise. It is then counted as FAILED, so that it holds up no others.
-RECORD_FAULTS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)

@@ -14,9 +14,7 @@ REQUIRED = ("start_time", "end_time", "amount_value")
 WORKSPACES = ("project_id", "organization_id")
 
 # As in "priority | gpt-5.4, cached input, long context" and "gpt-audio audio, output".
-LINE_ITEM = re.compile(
-    r"(?:.+?\| *)?(?P<model>[^\s,]+)(?: (?P<medium>text|audio|image))?(?:, *(?P<rest>.+))?"
-)
+LINE_ITEM = re.compile(r"(?:.+?\| *)?(?P<model>[^\s,]+)(?: (?P<medium>text|audio|image))?(?:, *(?P<rest>.+))?")
 # The first that matches a token type, or the words after a line item's model.
 TOKEN_CLASSES = {"write": r"cache.writ", "read": r"cached|cache.read", "fresh": r"\binput", "output": r"\boutput"}
 ALL_CLASSES = "total"

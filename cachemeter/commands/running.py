@@ -42,8 +42,10 @@ def web(host: str, port: int, workers: int) -> None:
 @click.command()
 def worker() -> None:
     """Run only a Celery worker."""
+    from cachemeter.worker import run
+
     startup.load_django()
-    processes.worker()
+    run()
 
 
 @click.command()

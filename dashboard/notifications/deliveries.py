@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from dashboard.models import Delivery
-from dashboard.notifications import destinations, mail
+from dashboard.notifications import destinations, mail, senders
 from dashboard.notifications.failures import NotTaken, Undeliverable, in_time
 from dashboard.notifications.message import Message
 from dashboard.reports import pdf
@@ -26,8 +26,13 @@ def send_next() -> bool:
         destination=OuterRef("destination"), alert__id=OuterRef("alert__id"), pk__lt=OuterRef("pk")
     ).exclude(due_at=None)
     due = Delivery.objects.filter(~Exists(earlier_of_its_alert), due_at__lte=timezone.now()).order_by("due_at")
-    if (delivery := due.select_for_update(skip_locked=True).first()) is None:
-        return False
+    with senders.next_of(due) as delivery:
+        if delivery:
+            attempt(delivery)
+    return delivery is not None
+
+
+def attempt(delivery: Delivery) -> None:
     may_retry = False
     try:
         send(delivery)
@@ -44,7 +49,6 @@ def send_next() -> bool:
         delivery.due_at = timezone.now() + RETRY_AFTER[delivery.attempts]
     delivery.attempts += 1
     delivery.save()
-    return True
 
 
 def send(delivery: Delivery) -> None:

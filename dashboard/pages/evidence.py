@@ -31,7 +31,7 @@ def evidence(item: Explained) -> str:
     if verdict is None:
         return "This call is waiting to be analysed."
     if verdict.basis == Basis.FAULT:
-        return "Analysing this call failed. Its tokens are counted, and the worker's log has the error."
+        return "This call was set aside, because its analysis failed or hung. Its tokens are counted."
     if verdict.missed_tokens:
         how = "were paid for in full" if item.model.cache.is_automatic_for(call) else "were written again"
         amount = "." if item.cost.usd is None else f": {usd(verdict.missed_usd)}."

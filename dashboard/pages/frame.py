@@ -86,7 +86,7 @@ def live(request: HttpRequest, scope: Scope, name: str, build: Callable[[Scope],
     """A page that polls. While nothing has changed, the answer is empty and no figures are read."""
     project = scope.selection.project
     revision, status = jobs.revision(project), status_of(project)
-    stamp = f"{revision}-{status.pending:d}-{scope.now:%d%H}"
+    stamp = f"{revision}-{status.pending:d}{status.lacks_a_worker:d}-{scope.now:%d%H}"
     if request.headers.get("X-Stamp") == stamp:
         return HttpResponse(status=204)
     return show(request, scope, name, {"stamp": stamp, "status": status} | build(scope))

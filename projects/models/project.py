@@ -69,7 +69,7 @@ class Project(models.Model):
         name = name.strip()
         if CommandName.is_reference(name):
             return cls.objects.get(pk=name.removeprefix("id:"))
-        namesakes = list(cls.objects.filter(name=name))
+        namesakes = list(Project.objects.filter(name=name))
         if not namesakes:
             raise cls.DoesNotExist
         known = CommandName.objects.filter(name=name).first() or CommandName(name=name)

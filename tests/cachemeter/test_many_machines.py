@@ -130,7 +130,7 @@ def test_a_rebuild_is_shared_and_holds_up_no_fresh_calls(cluster):
             "INSERT INTO ingest_pending (project_id, first_at, first_rank, last_at, last_rank, background) "
             f"SELECT project_id, start, rank, start, rank, true FROM analysis_block WHERE project_id = {project}"
         )
-        # One process runs at most two steps of a rebuild.
+        # One worker runs at most two steps of a rebuild.
         steps = (
             "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE '%progress%FOR UPDATE'"
         )

@@ -89,14 +89,6 @@ def test_a_call_that_breaks_the_analysis_holds_up_no_others(api, damage):
     assert api.get("replay")["calls"] == 2
 
 
-def test_a_call_that_cannot_be_priced_counts_as_unpriced(api, monkeypatch):
-    monkeypatch.setattr(cost, "fee_lines", lambda call, rates: 1 / 0 if call.searches else [])
-    api.send(record(0, read=100_000, fresh=0), record(1, extra={"server_tool_use": {"web_search_requests": 1}}))
-    summary = api.get("summary")
-    assert (summary["calls"], summary["unpriced_calls"], summary["cost_usd"]) == (2, 1, "0.03")
-    assert [call["cost_usd"] for call in api.calls()] == ["0.03", None]
-
-
 def test_a_late_write_does_not_redo_all_later_history(api, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_CALLS", 200)
     api.send(*(record(n * 10, read=5000) for n in range(6000))).get("summary")

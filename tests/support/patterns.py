@@ -37,10 +37,10 @@ def python_files():
 def method_calls(tree):
     """Each `receiver.method(...)` whose method is one of `re`'s, with the receiver's last name."""
     for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-            if node.func.attr in (*ANCHORED, *SCANNING, "compile"):
-                receiver = ast.unparse(node.func.value).rpartition(".")[2]
-                yield receiver, "search" if node.func.attr in SCANNING else node.func.attr, node
+        is_method_call = isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
+        if is_method_call and node.func.attr in (*ANCHORED, *SCANNING, "compile"):
+            receiver = ast.unparse(node.func.value).rpartition(".")[2]
+            yield receiver, "search" if node.func.attr in SCANNING else node.func.attr, node
 
 
 def compiled_in(value):
