@@ -92,7 +92,7 @@ def single_rate(port: int, path: str, key: str) -> float:
 
 def bare_view_rate() -> float:
     empty_baseline_table()
-    with rig.serving("bench.bare") as port:
+    with rig.serving("bench.bare", "wsgi") as port:
         return single_rate(port, "/insert", "")
 
 

@@ -98,7 +98,7 @@ def taking_calls_in() -> Iterator[Figure]:
 
 
 def shortcuts() -> Iterator[Figure]:
-    singles, batches = ingest.rates_with_no_worker("cachemeter.wsgi")
+    singles, batches = ingest.rates_with_no_worker("cachemeter.asgi")
     slow_singles, slow_batches = ingest.rates_with_no_worker("bench.without_twins")
     yield Figure("Single records, against the same without `ingest/single.py`", singles, "/s", slow_singles)
     yield Figure("Batches, against the same without `ingest/quick_reader.py`", batches, "/s", slow_batches)

@@ -17,7 +17,6 @@ from django.conf import settings
 from django.test import Client
 
 from cachemeter.launcher import children
-from cachemeter.web_server import WEB_THREADS
 from pipeline import jobs
 from projects.models import Project, User
 
@@ -75,10 +74,11 @@ def running(*processes: str) -> Iterator[Rig]:
 
 
 @contextmanager
-def serving(module: str) -> Iterator[int]:
-    """Serves that module's WSGI application as the product's is served. Gives the port."""
+def serving(module: str, interface: str = "asginl") -> Iterator[int]:
+    """Serves that module's application, and gives the port."""
     port = free_port()
-    options = f"--interface wsgi --port {port} --blocking-threads {WEB_THREADS} --no-log".split()
+    threads = 8 if interface == "wsgi" else 1
+    options = f"--interface {interface} --port {port} --blocking-threads {threads} --no-log".split()
     command = [sys.executable, "-m", "granian", *options, f"{module}:application"]
     environment = {name: value for name, value in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"}
     with subprocess.Popen(command, env=environment) as server:

@@ -1,6 +1,6 @@
 """The web app without its two shortcuts, to show what each of them earns."""
 
-from cachemeter.wsgi import application
+from cachemeter.asgi import application
 from ingest import records, single
 
 records.read_quickly = lambda value, now: None  # type: ignore[attr-defined]

@@ -14,6 +14,7 @@ from bills.formats import openrouter_activity, openrouter_calls
 from bills.lines import Statement
 from bills.rows import Columns
 from cachemeter_client.logs import databases
+from ingest.bodies import MAX_CONTAINERS
 from ingest.call import Call
 from ingest.files import (
     DECOMPRESSION_ERRORS,
@@ -25,10 +26,12 @@ from ingest.files import (
     read_file,
 )
 from ingest.files.columns import is_header, read_header
+from ingest.files.gauge import TooLarge, count_containers, count_separators
 from ingest.files.reading import Options
 from ingest.values import Rejected, attempt
 
 MAX_BYTES = 50_000_000
+MAX_VALUES = 5_000_000
 # How much of a file's start tells what it is.
 HEAD_BYTES = 1 << 16
 HEAD_EVENTS = 500
@@ -46,7 +49,9 @@ def read_bill(source: IO[bytes], options: Options) -> list[Statement]:
     if not is_bill(data[:HEAD_BYTES]) and holds_calls(data[:HEAD_BYTES]):
         raise Rejected(HOLDS_CALLS)
     if len(data) > MAX_BYTES:
-        raise Rejected(f"it is larger than {MAX_BYTES // 1_000_000} MB; export a shorter range")
+        raise TooLarge(f"it is larger than {MAX_BYTES // 1_000_000} MB; export a shorter range")
+    if count_containers(data) > MAX_CONTAINERS or count_separators(data) > MAX_VALUES:
+        raise TooLarge(f"it has over {MAX_CONTAINERS:,} objects or {MAX_VALUES:,} values; export a shorter range")
     text = decoded(data)
     options = replace(options, zone=UTC)  # every provider's days are UTC's
     has_json_below = any(line.strip() in ("{", "[") for line in text[:HEAD_BYTES].splitlines())

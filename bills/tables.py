@@ -11,11 +11,13 @@ from bills.lines import Statement
 from bills.rows import Columns, Row
 from bills.statements import reader_for, statement_of
 from ingest.files.columns import squashed
+from ingest.files.gauge import TooLarge
 from ingest.files.reading import Options
 from ingest.files.table import DELIMITERS, MOST_TITLE_LINES
 from ingest.values import Rejected
 
 MAX_ROWS = 200_000
+MAX_COLUMNS = 100
 
 
 class Header(NamedTuple):
@@ -42,6 +44,8 @@ def find_header(text: str) -> Header:
 
 def read(text: str, options: Options) -> Statement:
     header = find_header(text)
+    if len(header.names) > MAX_COLUMNS:
+        raise TooLarge(f"it has more than {MAX_COLUMNS} columns")
     reader = reader_for(Columns(header.names))
     keys = [squashed(name) for name in header.names]
     for name, key in zip(header.names, keys, strict=True):
@@ -49,7 +53,7 @@ def read(text: str, options: Options) -> Statement:
             raise Rejected(f"two columns hold {name}; remove one")
     rows = list(islice(rows_of(text, header, options), MAX_ROWS + 1))
     if len(rows) > MAX_ROWS:
-        raise Rejected(f"it has more than {MAX_ROWS:,} rows; export a shorter range")
+        raise TooLarge(f"it has more than {MAX_ROWS:,} rows; export a shorter range")
     return statement_of(reader, without_repeated_calls(rows))
 
 

@@ -113,7 +113,7 @@ DATABASES = {
             "connect_timeout": 5,
             "application_name": "cachemeter",
             # A short wait, so that senders get their 503 before they time out.
-            "pool": {"min_size": 1, "max_size": 10, "timeout": 4, "reconnect_timeout": 4},
+            "pool": {"min_size": 1, "max_size": 14, "timeout": 4, "reconnect_timeout": 4},
             **database,
         },
     }

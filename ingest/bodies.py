@@ -18,13 +18,14 @@ from projects.access import Refusal
 MAX_BYTES = 20 * 1024 * 1024
 MAX_RECORDS = 10_000
 MAX_CONTAINERS = 1_000_000
+MAX_VALUES = 3_000_000
 LINE = re.compile(rb"\S[^\r\n]*")
 # The next bracket or comma outside a string. It never backtracks, and matches at the end too.
 PUNCTUATION = re.compile(rb'(?s)(?:[^][{},"]++|"(?:[^"\\]++|\\.?)*+"?)*+(.?)')
 
 
 def read_body(request: HttpRequest) -> bytes:
-    # Django reads nothing without a Content-Length, which chunked senders do not give.
+    # Django reads nothing without a Content-Length, which chunked senders do not give under another WSGI server.
     stream = request.META["wsgi.input"] if "chunked" in request.META.get("HTTP_TRANSFER_ENCODING", "") else request
     body: bytes = stream.read(MAX_BYTES + 1)
     encoding = request.META.get("HTTP_CONTENT_ENCODING", "").strip().lower()
@@ -45,7 +46,7 @@ def split_records(body: bytes) -> list[Any]:
     body = body.removeprefix(codecs.BOM_UTF8).strip()
     if not body:
         raise Refusal(400, "the body is empty")
-    check_containers(body)
+    check_json(body)
     try:
         document = parse_json(body)
     except Rejected as whole:
@@ -55,10 +56,17 @@ def split_records(body: bytes) -> list[Any]:
     return within_limit(document if isinstance(document, list) else [document])
 
 
-def check_containers(body: bytes) -> None:
+def check_json(body: bytes) -> None:
     """Three bytes of JSON make an object of sixty, so the body's size alone does not bound memory."""
     if body.count(b"{") + body.count(b"[") > MAX_CONTAINERS:
-        raise Refusal(413, f"the body has over {MAX_CONTAINERS:,} objects and lists; send smaller batches")
+        raise too_many(MAX_CONTAINERS, "objects and lists")
+    if body.count(b",") > MAX_VALUES:
+        within_limit(array_items(body))
+        raise too_many(MAX_VALUES, "values")
+
+
+def too_many(limit: int, things: str) -> Refusal:
+    return Refusal(413, f"the body is over the limit of {limit:,} {things} in a request; send smaller batches")
 
 
 def array_items(body: bytes) -> list[bytes]:
@@ -96,5 +104,5 @@ def is_object(text: bytes) -> bool:
 
 def within_limit(records: Iterable[Any]) -> list[Any]:
     if len(kept := list(islice(records, MAX_RECORDS + 1))) > MAX_RECORDS:
-        raise Refusal(413, f"the body is over the limit of {MAX_RECORDS:,} records in a request")
+        raise too_many(MAX_RECORDS, "records")
     return kept

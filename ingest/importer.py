@@ -7,6 +7,7 @@ from typing import IO
 from cachemeter_client.logs.score import Score
 from ingest.call import Call, Stored
 from ingest.files import read_file
+from ingest.files.gauge import TooLarge
 from ingest.files.reading import NoCalls, NotUsage, Options, Unfinished
 from ingest.notes import OUTPUT_UNDERSTATED
 from ingest.values import Rejected
@@ -22,6 +23,7 @@ class Importer:
     score: Score = field(default_factory=Score)
     # Each call with its file and place.
     batch: list[tuple[str, Call]] = field(default_factory=list)
+    was_too_large: bool = False
 
     def add(self, name: str, source: IO[bytes], options: Options, named: bool, from_line: int = 0) -> int:
         """A file of another kind is an error only if the user `named` it. Returns the last line used."""
@@ -43,6 +45,7 @@ class Importer:
                         self.flush()
             self.score.files += 1
         except Rejected as error:
+            self.was_too_large |= isinstance(error, TooLarge)
             if isinstance(error, NoCalls) or (isinstance(error, NotUsage) and not named):
                 self.score.skip(name, str(error))
             else:

@@ -13,6 +13,7 @@ x-shared:
   receipts: &receipts
     <<: *errors
     "200": {description: Committed., content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
+    "408": {$ref: "#/components/responses/Stalled"}
     "413": {$ref: "#/components/responses/TooLarge"}
     "422": {description: Every record was rejected., content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}}
   otlp: &otlp
@@ -25,6 +26,7 @@ x-shared:
       "400": {description: The body is unreadable., content: *otlp_content}
       "401": {description: "The key is missing, unknown or revoked.", content: *otlp_content}
       "403": {description: The key's scope does not allow sending., content: *otlp_content}
+      "408": {$ref: "#/components/responses/Stalled"}
       "413": {description: The body is over a limit., content: *otlp_content}
       "415": {description: The content type is neither of the two., content: *otlp_content}
       "503": {description: The database is away. Retry-After says when to try again., content: *otlp_content}
@@ -167,6 +169,7 @@ components:
     Unreadable: {description: The body or a parameter is unreadable., content: *error}
     NoKey: {description: "The key is missing, unknown or revoked.", content: *error}
     WrongScope: {description: The key's scope does not allow this., content: *error}
+    Stalled: {description: The body stopped arriving., content: *error}
     TooLarge: {description: The body is over a limit., content: *error}
     DatabaseAway: {description: The database is away. Retry-After says when to try again., content: *error}
   schemas:

@@ -4,7 +4,6 @@ import io
 from dataclasses import asdict
 from datetime import UTC
 from functools import partial
-from typing import Any
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -18,26 +17,15 @@ from dashboard import parameters
 from dashboard.pages.frame import project_page, show
 from dashboard.scope import Scope
 from ingest import rejections, values
-from ingest.files import COMPRESSED, SUFFIXES
+from ingest.files import COMPRESSED, SUFFIXES, check_start
+from ingest.files.gauge import Counted, TooLarge
 from ingest.files.reading import Options
 from ingest.importer import Importer
 from ingest.store import store
+from projects.access import Refusal
 from projects.models import Project
 
 CHUNK = 1 << 16
-
-
-class Body(io.RawIOBase):
-    def __init__(self, request: HttpRequest) -> None:
-        self.request = request
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any, /) -> int:
-        data = self.request.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
 
 
 @project_page
@@ -50,22 +38,36 @@ def upload(request: HttpRequest, scope: Scope) -> HttpResponse:
         return remove_bill(request, scope)
 
     name = parameters.text(request.GET, "name") or "upload"
-    options = chosen_options(request, project)
-    body = io.BufferedReader(Body(request), HEAD_BYTES)
     importer = Importer(partial(store, project.pk))
     said = []
-    if is_bill(body.peek(HEAD_BYTES)):
-        try:
-            said = import_bill(project.pk, name, body, options)
-        except values.Rejected as error:
-            importer.score.reject(f"{name}: {error}. Nothing of it was stored.")
-    else:
-        importer.add(name, body, options, named="in_folder" not in request.GET)
-        importer.flush()
-    while request.read(CHUNK):  # a browser takes an early answer for a broken connection
-        pass
+    try:
+        said = import_upload(request, project, name, importer)
+        while request.read(CHUNK):  # a browser takes an early answer for a broken connection
+            pass
+        status = 413 if importer.was_too_large else 200
+    except Refusal as refusal:
+        importer.score.reject(f"{name}: {refusal}")
+        status = refusal.status
     rejections.note(project.pk, "Upload", importer.score.errors)
-    return JsonResponse(asdict(importer.score) | {"bill": said})
+    return JsonResponse(asdict(importer.score) | {"bill": said}, status=status)
+
+
+def import_upload(request: HttpRequest, project: Project, name: str, importer: Importer) -> list[str]:
+    """Gives what there is to say of a bill. A file of calls is counted in the importer's score."""
+    options = chosen_options(request, project)
+    body = io.BufferedReader(Counted(request), HEAD_BYTES)
+    head = body.peek(HEAD_BYTES)
+    try:
+        check_start(head)
+        if is_bill(head):
+            return import_bill(project.pk, name, body, options)
+    except values.Rejected as error:
+        importer.was_too_large = isinstance(error, TooLarge)
+        importer.score.reject(f"{name}: {error}. Nothing of it was stored.")
+        return []
+    importer.add(name, body, options, named="in_folder" not in request.GET)
+    importer.flush()
+    return []
 
 
 def chosen_options(request: HttpRequest, project: Project) -> Options:
@@ -74,7 +76,7 @@ def chosen_options(request: HttpRequest, project: Project) -> Options:
     app = (parameters.text(query, "app") or "")[: values.MAX_TEXT] or None
     user = (parameters.text(query, "user") or "")[: values.MAX_TEXT] or None
     zone = project.zone if query.get("local") else UTC
-    return Options(app, order if order in ("dmy", "mdy") else None, zone, user=user)
+    return Options(app, order if order in ("dmy", "mdy") else None, zone, user=user, is_upload=True)
 
 
 def remove_bill(request: HttpRequest, scope: Scope) -> HttpResponse:

@@ -5,6 +5,8 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -15,6 +17,7 @@ from cachemeter_client.logs import choosing, databases, hermes
 from cachemeter_client.logs.lines import numbered_lines
 from cachemeter_client.logs.shape import Problem
 from ingest.files import agents, json_records, table
+from ingest.files.gauge import BLOCK, Counted, Gauge, watched
 from ingest.files.reading import Found, NoCalls, NotUsage, Options, as_rejection
 from ingest.values import Rejected, attempt, parse_json
 
@@ -34,8 +37,14 @@ def is_candidate(name: str) -> bool:
 
 def read_file(source: IO[bytes], options: Options) -> Iterator[Found]:
     """Raises Rejected if the rest of the file cannot be read, and NotUsage if it is of another kind."""
+    stream: io.BufferedReader
     try:
-        stream = decompressed(source)
+        if options.is_upload:
+            gauge = gauged(source)
+            options = replace(options, gauge=gauge)
+            stream = io.BufferedReader(gauge, BLOCK)
+        else:
+            stream = decompressed(source)
         is_empty = True
         for found in read_stream(stream, path_of(stream), options):
             is_empty = False
@@ -48,6 +57,19 @@ def read_file(source: IO[bytes], options: Options) -> Iterator[Found]:
         raise Rejected(IS_NOT_UTF8) from None
     except DECOMPRESSION_ERRORS:
         raise Rejected(IS_DAMAGED) from None
+
+
+def gauged(source: IO[bytes]) -> Gauge:
+    sent = Counted(source)
+    return Gauge(sent, decompressed(sent))
+
+
+def check_start(head: bytes) -> None:
+    """Raises TooLarge for most uploads that would be refused part of the way through, before any of them is stored."""
+    gauge = gauged(io.BytesIO(head))
+    with suppress(*DECOMPRESSION_ERRORS):  # the start may end anywhere
+        while gauge.read(BLOCK):
+            gauge.next_record()
 
 
 def decompressed(source: Any) -> io.BufferedReader:
@@ -74,6 +96,8 @@ def read_stream(stream: io.BufferedReader, path: Path | None, options: Options) 
         stream.read(3)
     head = stream.peek(1).lstrip()
     if head.startswith(databases.MAGIC):
+        if options.gauge:
+            options.gauge.has_records = False
         yield from agents.read_database(stream, path, options)
         return
     if head.startswith(ZIP_MAGIC):
@@ -94,7 +118,7 @@ def read_stream(stream: io.BufferedReader, path: Path | None, options: Options) 
 
 
 def read_document(stream: io.BufferedReader, path: Path | None, options: Options) -> Iterator[Found]:
-    rest = json_records.document_entries(stream)
+    rest = watched(json_records.document_entries(stream), options.gauge)
     first = list(islice(rest, 1))
     entries = chain(first, rest)
     if first and isinstance(first[0][1], dict) and (reader := choosing.document_reader(first[0][1])):
@@ -103,7 +127,7 @@ def read_document(stream: io.BufferedReader, path: Path | None, options: Options
 
 
 def read_lines(stream: io.BufferedReader, path: Path | None, options: Options) -> Iterator[Found]:
-    rest = numbered_lines(stream)
+    rest = watched(numbered_lines(stream), options.gauge)
     seen = []
     for number, line in islice(rest, choosing.LINES_TO_RECOGNISE):
         seen.append((number, line))

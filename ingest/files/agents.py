@@ -10,6 +10,7 @@ from typing import Any
 from cachemeter_client.logs import choosing, databases, shape
 from cachemeter_client.logs.records import Choices, with_choices
 from cachemeter_client.logs.shape import Log, Reader
+from ingest.files.gauge import TooLarge
 from ingest.files.reading import Found, Lines, Options, as_rejection
 from ingest.records import read_record
 from ingest.values import Rejected, attempt
@@ -45,7 +46,7 @@ def in_memory(stream: io.BufferedReader) -> sqlite3.Connection:
     while chunk := stream.read(1 << 20):
         content += chunk
         if len(content) > MAX_DATABASE:
-            raise Rejected(f"the database is over {MAX_DATABASE >> 20} MB; send it with cachemeter-ship")
+            raise TooLarge(f"the database is over {MAX_DATABASE >> 20} MB; send it with cachemeter-ship")
     content[databases.VERSIONS] = databases.PLAIN_MODE  # SQLite has no WAL mode in memory
     database = sqlite3.connect(":memory:")
     database.execute("PRAGMA temp_store = MEMORY")

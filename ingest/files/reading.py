@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from cachemeter_client.logs import shape
 from ingest.call import DEFAULT_APP, FROM_OPTION, MAX_TAGS, NEVER_STORED, Call
+from ingest.files.gauge import Gauge
 from ingest.merge import encode
 from ingest.values import EPOCH, Rejected, parse_json
 
@@ -35,6 +36,9 @@ class Options:
     user: str | None = None
     tags: dict[str, str] = field(default_factory=dict)
     now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    is_upload: bool = False
+    # Set by `read_file` for an upload.
+    gauge: Gauge | None = None
 
 
 class Found(NamedTuple):

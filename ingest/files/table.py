@@ -12,6 +12,7 @@ from ingest.call import Call
 from ingest.files import cells, exports
 from ingest.files.columns import Path, is_header, read_header
 from ingest.files.exports.entry import Entry
+from ingest.files.gauge import watched
 from ingest.files.reading import Found, NotUsage, Options, completed
 from ingest.records import read_record
 from ingest.values import Json, Rejected, attempt
@@ -44,7 +45,7 @@ def rows(lines: Iterator[str], options: Options) -> Iterator[Found]:
     read_one = row_reader(header, delimiter, options)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        for row in reader:
+        for row in watched(reader, options.gauge):
             if any(cell.strip() for cell in row) and row != header:
                 result = attempt(read_one, row)
                 if result is not None:

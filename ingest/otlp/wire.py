@@ -12,7 +12,8 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 
-from ingest.bodies import check_containers
+from ingest.bodies import check_json
+from ingest.otlp import sizes
 from ingest.values import Json, Rejected, parse_json
 from projects.access import Refusal
 
@@ -41,12 +42,14 @@ class Signal:
 def decode(body: bytes, message: Message, is_json: bool) -> None:
     try:
         if is_json:
-            check_containers(body)
+            check_json(body)
             document = parse_json(HALF_EMOJI.sub(rb"\\ufffd", body) or b"{}")
             if not isinstance(document, dict):
                 raise Rejected("the body must be a JSON object")
+            sizes.check_document(document, message.DESCRIPTOR, sizes.Tally())
             json_format.ParseDict(document, message, ignore_unknown_fields=True)
         else:
+            sizes.check_protobuf(body, message.DESCRIPTOR)
             message.ParseFromString(body)
     except Rejected as error:
         raise Refusal(400, f"cannot read the body: {error}") from error

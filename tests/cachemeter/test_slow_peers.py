@@ -1,7 +1,8 @@
 """A peer that accepts a connection, or opens one, and then does nothing, holds up nobody else."""
 
+import json
 import socket
-from contextlib import suppress
+from contextlib import ExitStack
 from datetime import UTC, datetime
 
 import pytest
@@ -60,3 +61,44 @@ def test_each_of_the_workers_processes_is_replaced(pestered):
     pestered.post(key, [record(), record(timestamp=datetime.now(UTC).isoformat())])
     assert pestered.get(key)["calls"] == 2
     assert len(set(worker.children()) - set(before)) == len(before) == 6
+
+
+def half_sent(server, path, headers):
+    link = socket.create_connection(("127.0.0.1", server.port), timeout=60)
+    link.sendall(f"POST {path} HTTP/1.1\r\nHost: 127.0.0.1\r\n{headers}\r\n\r\n".encode())
+    link.sendall(b"5\r\n[{}, \r\n" if "chunked" in headers else b"[{}, ")
+    return link
+
+
+def test_bodies_that_stop_half_way(pestered):
+    key = pestered.key("stalled")
+    kinds = [
+        ("/api/v1/usage", f"Content-Length: 100\r\nAuthorization: Bearer {key}"),
+        ("/api/v1/usage", f"Transfer-Encoding: chunked\r\nAuthorization: Bearer {key}"),
+        ("/v1/traces", "Content-Length: 100"),
+        ("/sign-in/", "Content-Length: 100\r\nContent-Type: application/x-www-form-urlencoded"),
+        ("/projects/1/upload/", "Content-Length: 100000000\r\nContent-Type: application/octet-stream"),
+    ]
+    with ExitStack() as stack:
+        links = [stack.enter_context(half_sent(pestered, *kind)) for kind in kinds * 20]
+        assert pestered.post(key, record()).json()["accepted"] == 1
+        assert pestered.http.get("/", follow_redirects=True).status_code == 200
+        # Those two were answered while the first of the others was still waited for.
+        links[0].setblocking(False)
+        with pytest.raises(BlockingIOError):
+            links[0].recv(1)
+        links[0].settimeout(60)
+        for link in links:
+            reply = link.makefile("rb").read()  # to the end, so the server has closed it
+            assert reply.startswith(b"HTTP/1.1 408") and b"stopped arriving" in reply
+    assert pestered.get(key)["calls"] == 1
+
+
+def test_a_body_in_chunks_and_one_past_the_limit(pestered):
+    headers = {"Authorization": f"Bearer {pestered.key('chunks')}"}
+    text = json.dumps(record()).encode()
+    reply = pestered.http.post("/api/v1/usage", content=iter([text[:9], text[9:]]), headers=headers)
+    assert reply.json()["accepted"] == 1
+    for path in ("/api/v1/usage", "/sign-in/"):
+        reply = pestered.http.post(path, content=b" " * (20 * 1024 * 1024 + 1), headers=headers)
+        assert reply.status_code == 413 and "over 20 MB" in reply.text

@@ -98,6 +98,7 @@ def test_oversized_bodies_under_a_memory_cap(server):
         (b"[" + b"{}," * 6_000_000 + b"{}]", 413, "objects and lists"),
         (b"[" * 19 * MEGABYTE, 413, "objects and lists"),
         (b"[" + b"0," * 9_000_000 + b"0]", 413, "10,000 records"),
+        (b'{"tags": [' + b"1e1," * 4_000_000 + b"0]}", 413, "3,000,000 values"),
         (b"{}\n" + b"11\n" * 6_000_000, 413, "10,000 records"),
         (json.dumps(record(app="x" * 19 * MEGABYTE)).encode(), 422, "at most 256 characters"),
     ]

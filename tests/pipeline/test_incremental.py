@@ -13,7 +13,6 @@ from pipeline import blocks, jobs, queue, step
 from pipeline.entries import CacheState
 from pipeline.models import Conversation, Rollup
 from pipeline.rollups import DIMENSIONS
-from pricing import cost
 from projects.models import Project
 from tests.support.api import START, Api, record
 from tests.support.traffic import crowded_records, tangled_records

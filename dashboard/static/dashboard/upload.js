@@ -16,7 +16,7 @@ function send(file, inFolder, onProgress) {
     request.setRequestHeader("X-CSRFToken", form.elements.csrfmiddlewaretoken.value);
     request.upload.onprogress = (event) => onProgress(event.loaded);
     const failed = `${file.name}: the upload failed. It is safe to send it again.`;
-    request.onloadend = () => resolve(request.response ?? { rejected: 1, errors: [failed] });
+    request.onloadend = () => resolve(request.response?.errors ? request.response : { rejected: 1, errors: [failed] });
     request.send(file);
   });
 }

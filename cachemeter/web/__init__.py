@@ -1,0 +1,1 @@
+"""Between the web server and Django: everything that waits for a client."""
