@@ -2,10 +2,10 @@
 
 import click
 
-from cachemeter.commands import accounts, bills, data, running
+from cachemeter.commands import accounts, bills, citus, data, running
 
 
-@click.group(commands=[*running.COMMANDS, *accounts.COMMANDS, *data.COMMANDS, bills.bills])
+@click.group(commands=[*running.COMMANDS, *accounts.COMMANDS, *data.COMMANDS, bills.bills, citus.distribute])
 @click.version_option(package_name="cachemeter")
 def main() -> None:
     """What prompt caching saves you, and what each miss cost."""

@@ -5,12 +5,14 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from django.db import connection
 from hypothesis import HealthCheck, settings
+from psycopg.conninfo import conninfo_to_dict
 
 from cachemeter import paths
 from cachemeter.launcher.postgres import Postgres
 from projects.models import Project, User
-from tests.support import clusters
+from tests.support import citus, clusters
 from tests.support.api import Api
 from tests.support.browser import Browser
 from tests.support.servers import SharedServer
@@ -71,10 +73,32 @@ def migrated_home(scratch, migrated_cluster):
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings(migrated_cluster):
-    clusters.copy_into(paths.data_dir(), migrated_cluster)
-    with Postgres().in_use():
+def citus_cluster(scratch):
+    if not citus.PROGRAMS:
+        pytest.skip("CITUS_BIN is not set: see docs/citus.md")
+    with citus.Cluster(scratch / "citus").running() as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    """A distributed database cannot be copied, so the tests use the one that was made for them."""
+    return bool(citus.PROGRAMS)
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(request):
+    if citus.PROGRAMS:
+        cluster = request.getfixturevalue("citus_cluster")
+        cluster.distributed_server("tests")
+        options = conninfo_to_dict(cluster.coordinator.url("tests"))
+        connection.settings_dict["TEST"] |= {"NAME": options.pop("dbname"), "TEMPLATE": None}
+        connection.settings_dict["OPTIONS"] |= options
         yield
+    else:
+        clusters.copy_into(paths.data_dir(), request.getfixturevalue("migrated_cluster"))
+        with Postgres().in_use():
+            yield
 
 
 @pytest.fixture
@@ -106,9 +130,13 @@ def scratch():
 
 
 @pytest.fixture(scope="session")
-def server(migrated_home):
-    """`cachemeter serve`, with its own PostgreSQL, worker and beat."""
-    with SharedServer(migrated_home("shared server")) as running:
+def server(request):
+    """`cachemeter serve`, with its own database, worker and beat."""
+    if citus.PROGRAMS:
+        shared_server = request.getfixturevalue("citus_cluster").distributed_server("shared", SharedServer)
+    else:
+        shared_server = SharedServer(request.getfixturevalue("migrated_home")("shared server"))
+    with shared_server as running:
         yield running
 
 

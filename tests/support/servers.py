@@ -98,6 +98,8 @@ class Server:
         return psutil.Process(int((self.home / "postgres/postmaster.pid").read_text().split()[0]))
 
     def database(self):
+        if url := self.environment.get("DATABASE_URL"):
+            return psycopg.connect(url, autocommit=True)
         sockets = (self.home / "postgres/postmaster.pid").read_text().splitlines()[4]
         return psycopg.connect(host=sockets, user="cachemeter", dbname="postgres", autocommit=True)
 
