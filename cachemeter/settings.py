@@ -126,6 +126,7 @@ AUTH_USER_MODEL = "projects.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "projects.lockouts.LiftOnNewPassword"},
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
@@ -137,7 +138,7 @@ AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=10)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
-AXES_LOCKOUT_CALLABLE = "projects.passwords.locked_out"
+AXES_LOCKOUT_CALLABLE = "projects.lockouts.locked_out"
 
 OIDC_ISSUER = env.server_url("CACHEMETER_OIDC_ISSUER", "http", "https")
 OIDC_CLIENT_ID = env.text("CACHEMETER_OIDC_CLIENT_ID")

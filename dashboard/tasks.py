@@ -6,7 +6,7 @@ from celery import shared_task
 from django.utils import timezone
 
 from dashboard.alerts import watch
-from dashboard.notifications import deliveries
+from dashboard.notifications import deliveries, reset_mails
 from dashboard.reports import issuing
 from pipeline import time_limits
 from projects.models import Project
@@ -42,5 +42,5 @@ def issue_reports() -> None:
 @shared_task
 def deliver() -> None:
     """While one of these waits for a receiver, the next takes the messages of others."""
-    while deliveries.send_next():
+    while reset_mails.send_next() or deliveries.send_next():
         time_limits.note_progress()

@@ -1,7 +1,7 @@
 """Accounts begin with a one-time link: the first with the server's, the others with an invitation."""
 
-from django.contrib import messages
-from django.contrib.auth import login
+from django.conf import settings
+from django.contrib.auth import authenticate
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import UserCreationForm
 from django.db import transaction
@@ -10,11 +10,9 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
 
-from projects.models import Invitation, Milestone, User
-
-PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
-# In the session: the invitation that a visitor has opened, which lets single sign-on make them an account.
-INVITED = "invitation"
+from projects.joining import begin_session, welcome
+from projects.models import Invitation, Membership, Milestone, User
+from projects.sso import purposes
 
 
 class NewAccountForm(UserCreationForm):  # type: ignore[type-arg]
@@ -44,10 +42,10 @@ def first_account(request: HttpRequest, token: str) -> HttpResponse:
         # The lock makes two forms that are sent together take turns.
         Milestone.objects.select_for_update().get_or_create(name="first-account")
         if has_administrator():
-            return redirect("sign-in")
+            return redirect("home" if request.user.is_authenticated else "sign-in")
         form = NewAccountForm(request.POST or None, instance=User(is_superuser=True))
         if form.is_valid():
-            login(request, form.save(), PASSWORD_BACKEND)
+            begin_session(request, form.save())
             return redirect("home")
     return render(request, "accounts/first.html", {"form": form})
 
@@ -56,16 +54,31 @@ def first_account(request: HttpRequest, token: str) -> HttpResponse:
 @transaction.atomic
 def join(request: HttpRequest, token: str) -> HttpResponse:
     """Only a POST uses the invitation up, since chat and mail programs open links by themselves."""
-    invitation = Invitation.open().select_for_update().filter(digest=Invitation.digest_of(token)).first()
+    digest, user = Invitation.digest_of(token), request.user
+    invitation = Invitation.open().select_for_update().filter(digest=digest).first()
     if invitation is None:
+        return after_use(request, digest)
+    if isinstance(user, User):
+        if request.method == "POST":
+            return welcome(request, user, invitation)
+        return render(request, "accounts/join.html", {"invitation": invitation})
+    form = NewAccountForm(request.POST or None)
+    if form.is_valid():
+        newcomer = form.save()
+        begin_session(request, newcomer)
+        return welcome(request, newcomer, invitation)
+    sso_url = purposes.join_url(request, invitation) if settings.OIDC_ISSUER else None
+    return render(request, "accounts/join.html", {"invitation": invitation, "form": form, "sso_url": sso_url})
+
+
+def after_use(request: HttpRequest, digest: str) -> HttpResponse:
+    """Whoever used the invitation is led to its project, also when the answer to their form was lost."""
+    joined = Membership.objects.filter(invitation_digest=digest).first()
+    if joined is None:
         return render(request, "accounts/join.html", status=404)
-    user, form = request.user, NewAccountForm(request.POST or None)
-    if not user.is_authenticated:
-        request.session[INVITED] = invitation.pk
-        if form.is_valid():
-            login(request, user := form.save(), PASSWORD_BACKEND)
-    if request.method == "POST" and isinstance(user, User):
-        invitation.accept(user)
-        messages.success(request, f"You have joined {invitation.project.name}.")
-        return redirect("overview", invitation.project_id)
-    return render(request, "accounts/join.html", {"invitation": invitation, "form": form})
+    name, password = request.POST.get("username", "").strip(), request.POST.get("password1")
+    if name == joined.user.username and authenticate(request, username=name, password=password):
+        begin_session(request, joined.user)
+    if request.user != joined.user:
+        return render(request, "accounts/join.html", status=404)
+    return redirect("overview", joined.project_id)

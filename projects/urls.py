@@ -1,7 +1,8 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import path
 
-from projects import accounts, passwords, sso
+from projects import account_page, accounts, resets
+from projects.sso import views as sso
 
 urlpatterns = [
     path("welcome/<token>/", accounts.first_account, name="first-account"),
@@ -10,7 +11,8 @@ urlpatterns = [
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("sso/", sso.start, name="sso"),
     path("sso/return/", sso.finish, name="sso-return"),
-    path("account/", passwords.account, name="account"),
-    path("reset/", passwords.ResetView.as_view(), name="reset"),
-    path("reset/<uidb64>/<token>/", passwords.NewPasswordView.as_view(), name="new-password"),
+    path("sso/choose/", sso.choose, name="sso-choose"),
+    path("account/", account_page.account, name="account"),
+    path("reset/", resets.ask, name="reset"),
+    path("reset/<uidb64>/<token>/", resets.new_password, name="new-password"),
 ]

@@ -15,7 +15,7 @@ from projects.models import ApiKey, KeyScope, Project
 def new_key(request: HttpRequest, project: Project) -> dict[str, Any]:
     """The secret is shown in this response only: it is kept nowhere, not even in the session."""
     wanted, name = request.POST.get("scope"), (parameters.text(request.POST, "name") or "")[:100]
-    secret = ApiKey.issue(project, wanted, name) if wanted in KeyScope.values else None
+    secret = ApiKey.issue(project, wanted, name, maker=request.user) if wanted in KeyScope.values else None
     return {"secret": secret, "can_send": secret and wanted != KeyScope.READ, "scopes": KeyScope.choices}
 
 
@@ -23,7 +23,8 @@ def new_key(request: HttpRequest, project: Project) -> dict[str, Any]:
 @project_page
 def keys(request: HttpRequest, scope: Scope) -> HttpResponse:
     project = scope.selection.project
-    context = new_key(request, project) | {"keys": project.keys.order_by("-revoked_at", "-created_at")}
+    newest_first = project.keys.select_related("maker").order_by("-revoked_at", "-created_at")
+    context = new_key(request, project) | {"keys": newest_first}
     return show(request, scope, "keys", context)
 
 

@@ -11,7 +11,7 @@ def test_the_first_account_link_works_once(client, db):
     link = first_account_path()
     assert client.get(link.replace("/welcome/", "/welcome/x")).status_code == 404
     assert client.post(link, ACCOUNT).url == "/"
-    assert client.post(link, {**ACCOUNT, "username": "second"}).url == "/sign-in/"
+    assert client.post(link, {**ACCOUNT, "username": "second"}).url == "/"
     assert [user.username for user in User.objects.all()] == ["owner"]
     assert first_account_path() is None
 

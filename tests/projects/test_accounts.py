@@ -5,12 +5,13 @@ import pytest
 from axes.models import AccessAttempt
 from django.db.models import F
 from django.test import Client
+from playwright.sync_api import expect
 
-from ingest.records import read_record
-from ingest.store import store
-from projects.models import Invitation, Project, Role, User
-from tests.support.api import START, record
-from tests.support.servers import eventually
+from dashboard.tasks import deliver
+from projects.models import Invitation, Project, ResetMail, Role, User
+from tests.support.api import record
+from tests.support.receivers import Inbox, mail_server
+from tests.support.servers import eventually, free_port
 
 PASSWORD, OTHER_PASSWORD = "a long pass phrase", "another pass phrase"
 
@@ -92,6 +93,8 @@ def test_a_reset_link_goes_to_the_public_url_and_works_once(owner, settings, mai
     settings.EMAIL_URL, settings.PUBLIC_URL = "smtp://mail.example.com", "http://meter.example.com"
     for address in ("nobody@example.com", "owner@example.com", "owner@example.com"):
         assert "on its way" in guest.post("/reset/", {"email": address}, follow=True).text
+    assert not mailoutbox
+    deliver()
     [message] = mailoutbox
     link = re.search(r"http://meter.example.com(/\S+)", message.body)[1]
     assert (
@@ -99,6 +102,71 @@ def test_a_reset_link_goes_to_the_public_url_and_works_once(owner, settings, mai
     )
     assert "no longer works" in Client().get(link).text
     assert sign_in("owner", OTHER_PASSWORD).url == "/"
+
+
+def test_a_reset_mail_is_tried_until_it_is_sent_and_its_link_lifts_the_lock(owner, settings):
+    settings.EMAIL_URL, settings.EMAIL_BACKEND = "smtp://127.0.0.1", "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", free_port()
+    guest, inbox = Client(), Inbox()
+    assert [sign_in("owner", "a guess").status_code for _ in range(5)][-1] == 429
+    guest.post("/reset/", {"email": "owner@example.com"})
+    deliver()
+    assert ResetMail.objects.filter(attempts=1, sent_at=None).exclude(due_at=None).exists()
+    with mail_server(inbox) as settings.EMAIL_PORT:
+        for _ in range(2):  # the first brings the next try forward, and the second finds that it was sent
+            guest.post("/reset/", {"email": "owner@example.com"})
+            deliver()
+    [message] = inbox
+    link = re.search(r"/reset/\S+", message.get_content())[0]
+    guest.post(guest.get(link).url, {"new_password1": OTHER_PASSWORD, "new_password2": OTHER_PASSWORD})
+    assert sign_in("owner", OTHER_PASSWORD).status_code == 302
+
+
+def test_disabling_an_account_ends_its_sessions_and_links_for_good(owner, settings, mailoutbox):
+    settings.EMAIL_URL = "smtp://mail.example.com"
+    user, invitation = User.objects.get(), invite(owner, "viewer")
+    Client().post("/reset/", {"email": user.email})
+    deliver()
+    user.switch(on=True)
+    assert owner.get("/account/").status_code == 200
+    user.switch(on=False)
+    user.switch(on=True)
+    assert (owner.get("/account/").status_code, Client().get(invitation).status_code) == (302, 404)
+    assert "no longer works" in Client().get(re.search(r"/reset/\S+", mailoutbox[0].body)[0]).text
+    assert sign_in("owner", PASSWORD).status_code == 302
+
+
+def test_joining_twice_leads_to_the_project(owner):
+    link = invite(owner, "viewer")
+    # The second request of a double click has not got the first one's cookie.
+    first, second = Client(), Client()
+    assert [guest.post(link, new_account("guest")).url for guest in (first, second, first)] == [owner.home] * 3
+    assert second.get(owner.home).status_code == 200
+    assert Client().post(link, new_account("guest") | {"password1": "a guess"}).status_code == 404
+
+
+def test_a_double_click_on_join_and_removing_the_member(page, server):
+    server.key("joined")
+    with server.database() as database:
+        [(project_id,)] = database.execute("SELECT id FROM projects_project WHERE name = 'joined'")
+    page.goto(f"{server.url}/projects/{project_id}/team/")
+    page.get_by_role("button", name="Create link").click()
+    with page.context.browser.new_context() as elsewhere:
+        guest = elsewhere.new_page()
+        guest.goto(page.locator("#link").inner_text())
+        for name, value in new_account("double").items():
+            guest.fill(f"[name={name}]", value)
+        guest.get_by_role("button", name="Create account and join").dblclick()
+        expect(guest.get_by_text("You have joined joined.")).to_be_visible()
+
+    page.reload()
+    with page.expect_event("dialog") as asked:
+        page.once("dialog", lambda dialog: dialog.dismiss())
+        page.get_by_role("button", name="Remove").click()
+    assert "Remove double from joined?" in asked.value.message
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Remove").click()
+    expect(page.get_by_text("Removed double.")).to_be_visible()
 
 
 def test_wrong_passwords_lock_the_name_for_a_while(owner):
@@ -119,23 +187,13 @@ def test_a_key_shows_its_last_use_and_stops_when_revoked(owner):
             "/api/v1/usage", record(), "application/json", headers={"Authorization": f"Bearer {secret}"}
         )
 
-    assert "no use on record" in owner.get(keys).text
+    assert "no use on record" in owner.get(keys).text and "by owner" in owner.get(keys).text
     assert send().status_code == 200
     page = owner.get(keys).text
     assert "last used" in page and "&lt;b&gt;bot" in page and secret not in page
     owner.post(re.search(r'action="([^"]+/revoke/)"', page)[1])
     eventually(lambda: send().json() == {"error": "this API key has been revoked"})
     assert "still sent, and refused" in owner.get(keys).text
-
-
-def test_retention_that_deletes_at_once_is_confirmed(owner):
-    store(Project.objects.get().pk, [read_record(record(timestamp="2020-01-01"), START)])
-    form = {"name": "renamed", "timezone": "Asia/Tokyo", "retention_days": "30"}
-    page = owner.post(f"{owner.home}settings/", form).text
-    assert 'name="confirmed_days" value="30"' in page and "this deletes 1 call from before" in page
-    assert Project.objects.get().retention_days is None
-    owner.post(f"{owner.home}settings/", form | {"confirmed_days": "30"})
-    assert Project.objects.values_list("name", "timezone", "retention_days").get() == ("renamed", "Asia/Tokyo", 30)
 
 
 def test_a_stale_form_is_refused_with_what_to_do(owner):

@@ -12,7 +12,7 @@ from tests.support.api import record
 
 PUBLIC = {
     *("healthz", "api/", "api/v1/", "api/v1/openapi.json", "welcome/<token>/", "join/<token>/", "sign-in/"),
-    *("sso/", "sso/return/", "reset/", "reset/<uidb64>/<token>/", "client/<str:name>"),
+    *("sso/", "sso/return/", "sso/choose/", "reset/", "reset/<uidb64>/<token>/", "client/<str:name>"),
 }
 SENDING = {"api/v1/usage", "api/v1/litellm", "v1/traces", "v1/logs"}
 # For anyone who is signed in. They must show nothing of other people's projects.
