@@ -1,15 +1,16 @@
 """`cachemeter backup` and `restore`, with PostgreSQL's own programs."""
 
 import os
+import re
 import subprocess
-import tempfile
 from pathlib import Path
 
 from click import ClickException
 from django.conf import settings
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from cachemeter import startup
+from cachemeter import distribution, drafts, startup
+from cachemeter.contents import Contents
 from cachemeter.launcher import binaries
 
 Command = list[str | Path]
@@ -52,20 +53,32 @@ def target() -> tuple[list[str], dict[str, str]]:
     return [f"--dbname={make_conninfo('', **options)}", "--no-password"], {**os.environ, **password}
 
 
-def backup(path: Path) -> None:
-    database, environment = target()
-    try:
+def backup(path: Path) -> Contents:
+    if drafts.is_stream(path):
+        raise ClickException(f"{path} is not an ordinary file.")
+    folder, (database, environment) = programs(), target()
+    with startup.connect() as reader:
+        # The dump and its summary see the same moment.
+        reader.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        [(snapshot,)] = reader.execute("SELECT pg_export_snapshot()")
+        contents = Contents.read(reader)
+        if not contents.projects and holds_projects(path, folder):
+            raise ClickException(f"This database has no projects, but {path} has. It was left as it is.")
+        command: Command = [folder / "pg_dump", *database, "--format=custom", *NO_OWNERS, f"--snapshot={snapshot}"]
+        if distribution.has_citus(reader):
+            command.append("--extension=plpgsql")  # leaves Citus out, so that any PostgreSQL can restore it
         # Only its owner can read it, since it holds password hashes and webhook URLs.
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder, Path(folder, "draft").open("wb") as draft:
-            os.fchmod(draft.fileno(), 0o600)
-            command: Command = [programs() / "pg_dump", *database, "--format=custom", *NO_OWNERS]
+        with drafts.explained_errors(path), drafts.replacing(path, mode=0o600) as draft:
             result = subprocess.run(command, env=environment, stdout=draft, stderr=subprocess.PIPE, text=True)
             if result.returncode:
                 raise ClickException(f"The backup failed: {result.stderr.strip()}")
-            os.fsync(draft)
-            Path(draft.name).replace(path)
-    except OSError as error:
-        raise ClickException(f"Cannot write {path}: {error.strerror}") from error
+    return contents
+
+
+def holds_projects(path: Path, programs: Path) -> bool:
+    command: Command = [programs / "pg_restore", "--data-only", "--table=projects_project", "--file=-", path]
+    script = subprocess.run(command, capture_output=True).stdout
+    return re.search(rb"FROM stdin;\n\d", script) is not None
 
 
 def restore(path: Path, replace: bool) -> None:

@@ -41,7 +41,9 @@ class Node(NamedTuple):
 def is_kept_by_project(model: type[Model]) -> bool:
     """Its primary key begins with the project, and no constraint ties it to the coordinator's table of projects."""
     first = model._meta.pk_fields[0]
-    return isinstance(first, ForeignKey) and first.name == "project" and not first.db_constraint
+    if not isinstance(first, ForeignKey) or first.name != "project":
+        return False
+    return not first.db_constraint  # type: ignore[attr-defined]
 
 
 def large_tables() -> list[str]:

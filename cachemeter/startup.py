@@ -13,6 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import connection, connections
 
+from cachemeter import distribution, paths
 from cachemeter.launcher.postgres import Postgres
 
 MIGRATION_LOCK = 0x636163_68656D
@@ -45,6 +46,34 @@ def database(migrated: bool = True) -> Iterator[Postgres | None]:
             connection.close_pool()  # type: ignore[attr-defined]
 
 
+@contextmanager
+def existing_database(migrated: bool = True) -> Iterator[None]:
+    """For a command that has no use for a new database, and would make one only because of a mistyped setting."""
+    if lacks_private_database():  # before Django loads, which would make the folder
+        raise no_database()
+    with database(migrated=False):
+        with connect() as probe:
+            if not probe.execute("SELECT FROM pg_tables WHERE tablename = 'ingest_call'").fetchall():
+                raise no_database()
+        if migrated:
+            migrate()
+        yield
+
+
+def lacks_private_database() -> bool:
+    if os.environ.get("DATABASE_URL", "").strip():
+        return False
+    try:
+        return not Postgres().cluster.exists()
+    except OSError:
+        return False  # loading Django then says why the folder cannot be used
+
+
+def no_database() -> ClickException:
+    place = "at DATABASE_URL" if os.environ.get("DATABASE_URL") else f"in {paths.data_dir()} (CACHEMETER_DATA_DIR)"
+    return ClickException(f"There is no Cachemeter database {place}. Nothing was changed.")
+
+
 def connect() -> psycopg.Connection:
     """A connection outside the pool reports why it failed, where the pool would only time out."""
     try:
@@ -57,6 +86,7 @@ def migrate() -> None:
     with connect() as guard:
         guard.execute("SELECT pg_advisory_xact_lock(%s)", [MIGRATION_LOCK])
         call_command("migrate", verbosity=0, skip_checks=True)
+        distribution.follow_migrations(guard)
 
 
 def announce(host: str, port: int) -> None:

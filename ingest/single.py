@@ -9,6 +9,7 @@ from django.db import connection
 
 from ingest import labels, sql, table
 from ingest.call import Call
+from ingest.models import StoredCall
 from ingest.positions import rank_of
 from ingest.telemetry import is_logged
 from projects.locks import Lock
@@ -18,7 +19,7 @@ ADD_IF_NEW = """
     SELECT pg_advisory_xact_lock_shared(%(lock)s, %(project)s);
     WITH added AS (
         INSERT INTO ingest_call (project_id, {columns})
-        SELECT %(project)s, {columns} FROM json_populate_record(NULL::ingest_call, %(row)s)
+        SELECT %(project)s, {columns} FROM json_to_record(%(row)s) AS sent ({definitions})
         WHERE (SELECT (started_at < sealed_before) IS NOT TRUE FROM projects_project WHERE id = %(project)s)
         AND NOT EXISTS (SELECT FROM ingest_otherid WHERE project_id = %(project)s AND value IN (%(id)s, %(request)s))
         ON CONFLICT DO NOTHING RETURNING started_at)
@@ -40,7 +41,9 @@ def add_if_new(project_id: int, call: Call) -> bool:
         "request": call.request_id,
         "rank": rank_of(call),
     }
+    types = sql.column_types(StoredCall)
+    definitions = ", ".join([f"{name} {types[name]}" for name in columns])
     with connection.cursor() as cursor:
-        cursor.execute(ADD_IF_NEW.format(columns=", ".join(columns)), parameters)
+        cursor.execute(ADD_IF_NEW.format(columns=", ".join(columns), definitions=definitions), parameters)
         cursor.nextset()
         return bool(cursor.rowcount)

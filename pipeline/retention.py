@@ -5,6 +5,7 @@ looks at them again. Only then are the calls deleted, and their facts folded int
 """
 
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from django.db import transaction
 from django.db.models import F
@@ -57,13 +58,17 @@ FOLD = f"""
 """
 
 
+def oldest_kept(days: int, zone: ZoneInfo, now: datetime) -> datetime:
+    return periods.floor(now - timedelta(days=days), "day", zone)
+
+
 def advance(project_id: int, now: datetime) -> bool:
     """Does a little. True if there is more to do."""
     project = Project.objects.filter(pk=project_id).first()
     if project is None:
         return False
     if project.retention_days:
-        seal(project, periods.floor(now - timedelta(days=project.retention_days), "day", project.zone))
+        seal(project, oldest_kept(project.retention_days, project.zone, now))
     progress = Progress.objects.filter(project=project)
     if project.sealed_before and progress.filter(open_from__lt=project.sealed_before).exists():
         close(project_id, project.sealed_before)

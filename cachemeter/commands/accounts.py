@@ -19,20 +19,21 @@ def create_key(project: str, scope: str) -> None:
     with startup.database():
         from projects.models import ApiKey
 
-        click.echo(ApiKey.issue(project_named(project), scope))
+        click.echo(ApiKey.issue(project_named(project), scope, from_command_line=True))
 
 
 @click.command()
 @click.argument("change", type=click.Choice(["disable", "enable"]))
 @click.argument("name")
 def user(change: str, name: str) -> None:
-    """Switch the account NAME off or on. Off ends its sessions and withdraws its invitations."""
-    with startup.database():
-        from projects.models import Invitation, User
+    """Switch the account NAME off or on. Off ends its sessions, reset links and invitations for good."""
+    with startup.existing_database():
+        from projects.models import User
 
-        if not User.objects.filter(username=name).update(is_active=change == "enable"):
+        account = User.objects.filter(username=name).first()
+        if account is None:
             raise click.UsageError(f"There is no account named {name!r}.")
-        Invitation.objects.filter(issued_by__is_active=False).delete()
+        account.switch(on=change == "enable")
 
 
 COMMANDS = [key, user]

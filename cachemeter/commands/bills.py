@@ -88,7 +88,7 @@ def fetch(provider: str, project: str, first: datetime | None, last: datetime | 
 @project_option
 def list_imports(project: str) -> None:
     """List what was imported and fetched, each with its number."""
-    with startup.database():
+    with startup.existing_database():
         from bills.wording import listing
 
         listed = listing(existing_project(project).pk)
@@ -103,7 +103,7 @@ def list_imports(project: str) -> None:
 @project_option
 def remove(number: int, project: str) -> None:
     """Remove the import of that NUMBER. What it replaced counts again."""
-    with startup.database():
+    with startup.existing_database():
         from bills import ledger
 
         export = ledger.remove(existing_project(project).pk, number)

@@ -1,11 +1,12 @@
 """Commands that move data in and out."""
 
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import click
+from django.db import OperationalError
 
-from cachemeter import backups, startup
+from cachemeter import backups, drafts, startup
 from cachemeter.commands.project_names import described, existing_project, project_named
 
 
@@ -38,24 +39,33 @@ def import_files(
 
 @click.command()
 @click.argument("project")
-@click.option("--output", "-o", type=click.File("wb"), default="-", help="Default: standard output.")
-def export(project: str, output: IO[bytes]) -> None:
+@click.option(
+    "--output", "-o", type=click.Path(dir_okay=False, allow_dash=True), default="-", help="Default: standard output."
+)
+def export(project: str, output: str) -> None:
     """Write PROJECT's calls as JSON Lines, which `import` reads back."""
-    with startup.database():
+    with startup.existing_database():
         from dashboard.export import record_lines
         from stats.calls import pages
         from stats.selection import Selection
 
-        output.writelines(record_lines(pages(Selection.whole(existing_project(project)))))
+        lines = record_lines(pages(Selection.whole(existing_project(project))))
+        path = Path(output)
+        is_stream = output == "-" or drafts.is_stream(path)
+        with (
+            drafts.explained_errors(path),
+            click.open_file(output, "wb") if is_stream else drafts.replacing(path) as to,
+        ):
+            to.writelines(lines)
 
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Save the whole database to FILE. The server can keep running."""
-    with startup.database(migrated=False):
-        backups.backup(file)
-    click.echo(f"Saved {file}.")
+    with startup.existing_database(migrated=False):
+        contents = backups.backup(file)
+    click.echo(f"Saved {file}. Its {file.stat().st_size:,} bytes hold {contents}")
 
 
 @click.command()
@@ -71,7 +81,7 @@ def restore(file: Path, replace: bool) -> None:
 @click.command("projects")
 def list_projects() -> None:
     """List the projects. Any command takes an id, such as id:7, in place of a project's name."""
-    with startup.database():
+    with startup.existing_database():
         from projects.models import Project
 
         for project in Project.objects.all():
@@ -102,8 +112,16 @@ def manage(arguments: tuple[str, ...]) -> None:
     """Run a Django management command, such as changepassword."""
     from django.core.management import execute_from_command_line
 
-    with startup.database(migrated=False):
-        execute_from_command_line(["manage.py", *arguments])
+    command = ["manage.py", *arguments]
+    if arguments[:1] == ("migrate",) or not startup.lacks_private_database():
+        with startup.database(migrated=False):
+            execute_from_command_line(command)
+        return
+    startup.load_django()
+    try:
+        execute_from_command_line(command)  # some, such as `help`, need no database
+    except OperationalError:
+        raise startup.no_database() from None
 
 
 COMMANDS = [import_files, export, backup, restore, list_projects, prices, manage]

@@ -9,8 +9,9 @@ from analysis.replay.habits import SMALLEST
 from analysis.replay.prompts import SAME_TOOLS, STEADY_SESSION
 from analysis.replay.results import AGENT_TTL, COMPACT_BEFORE_BREAK, COMPACT_EARLIER, AgentApp, AppReplay, Fix
 from analysis.replay.uses import CLAUDE_CODE, MAIN
+from cachemeter_client.logs.score import counted
 from dashboard.advisor.agent_settings import AGENTS, Setting, agents_of, settings_for
-from dashboard.advisor.fixes import AS_REPLAYED, Words, counted
+from dashboard.advisor.fixes import AS_REPLAYED, Words
 from dashboard.templatetags.figures import compact, usd
 
 FIXES = {

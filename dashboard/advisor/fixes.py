@@ -6,6 +6,7 @@ from analysis.outcomes import remedies
 from analysis.outcomes.kinds import Outcome
 from analysis.replay import plans, uses
 from analysis.replay.results import KEEP_WARM, Fix, Markers
+from cachemeter_client.logs.score import counted
 from dashboard.advisor.snippets import snippet
 from dashboard.templatetags.figures import usd
 
@@ -122,10 +123,6 @@ def words_for_a_miss(outcome: str, remedy: str | None) -> Words:
     if outcome == Outcome.TTL_EXPIRED:
         return FOR_AN_EXPIRY
     return FIXES[remedy or remedies.USUAL_REMEDIES[outcome]]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def markers_in_words(markers: Markers) -> str:

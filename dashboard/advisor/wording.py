@@ -6,6 +6,7 @@ from analysis.advice.findings import SMALLEST_MONTHLY_USD, Finding
 from analysis.advice.flow import BASIC_FROM, FULL_ABOVE
 from analysis.replay.plans import SMALLEST_SHARE
 from analysis.replay.results import ACTUAL, KEEP_WARM, LONG, NONE, SHORT, AppReplay
+from cachemeter_client.logs.score import counted
 from dashboard.advisor import agent_fixes, fixes
 from dashboard.templatetags.figures import usd
 
@@ -129,7 +130,7 @@ def policy_name(policy: str, replay: AppReplay) -> str:
         NONE: "No caching",
         SHORT: f"{short} TTL",
         LONG: f"{long} TTL",
-        KEEP_WARM: f"{short} TTL and up to {fixes.counted(replay.max_pings, 'ping')}",
+        KEEP_WARM: f"{short} TTL and up to {counted(replay.max_pings, 'ping')}",
     }[policy]
 
 

@@ -16,8 +16,8 @@ from analysis.advice import flow
 from analysis.advice.advisor import Advice
 from analysis.advice.steps import DISMISSED, DONE, TRIMS
 from analysis.replay.results import KEEP_WARM, AppReplay, Markers, Replay, Route
+from cachemeter_client.logs.score import counted
 from dashboard.advisor import wording
-from dashboard.advisor.fixes import counted
 from dashboard.advisor.snippets import snippet
 from dashboard.advisor.wording import StepText
 from dashboard.charts.advice import ranges, waterfall

@@ -1,65 +1,17 @@
-from datetime import timedelta
-from typing import Any
-
-from django import forms
 from django.contrib import messages
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.template.defaultfilters import date, pluralize
-from django.utils.timezone import localtime, now
 
 from bills import sums
 from dashboard.pages.frame import action_of, owners_page, show
-from dashboard.parameters import zone_names
+from dashboard.pages.project_forms import ProjectForm, SettingsForm
 from dashboard.scope import Scope
 from ingest.models import StoredCall
 from pipeline import jobs
 from projects.models import Project, Role, User
 from projects.roles import projects_of
 from stats import summaries
-
-
-class ProjectForm(forms.ModelForm):  # type: ignore[type-arg]
-    timezone = forms.ChoiceField(
-        label="Time zone", choices=lambda: [(name, name) for name in zone_names()], initial="UTC"
-    )
-
-    class Meta:
-        model = Project
-        fields = ["name", "timezone"]
-
-    def __init__(self, user: Any, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.user = user
-
-    def clean_name(self) -> str:
-        """Only someone's own projects are in the way, so the answer says nothing about anyone else's."""
-        name: str = self.cleaned_data["name"]
-        if name == self.instance.name:
-            return name
-        for namesake in projects_of(self.user).filter(name=name):
-            owners = namesake.owners()
-            if self.user.pk in owners or (self.user.is_superuser and not owners):
-                raise forms.ValidationError("You already have a project with this name.")
-        return name
-
-
-class SettingsForm(ProjectForm):
-    class Meta(ProjectForm.Meta):
-        fields = [*ProjectForm.Meta.fields, "retention_days"]
-
-    def clean_retention_days(self) -> int | None:
-        """Deleting cannot be undone, so a period that would begin to delete at once is asked for twice."""
-        days: int | None = self.cleaned_data["retention_days"]
-        if not days or days == self.instance.retention_days or self.data.get("confirmed_days") == str(days):
-            return days
-        limit = localtime(now() - timedelta(days=days), self.instance.zone)
-        if older := StoredCall.objects.filter(project=self.instance, started_at__lt=limit).count():
-            self.confirming = days
-            calls = f"{older:,} call{pluralize(older)} from before {date(limit, 'j M Y')}"
-            raise forms.ValidationError(f"Not saved yet: this deletes {calls} for good.")
-        return days
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -91,9 +43,11 @@ def create(request: HttpRequest) -> HttpResponse:
 
 
 @owners_page
+@transaction.atomic
 def settings(request: HttpRequest, scope: Scope) -> HttpResponse:
     # Its own copy, because a form that fails still changes its instance.
-    form = SettingsForm(request.user, request.POST or None, instance=Project.objects.get(pk=scope.selection.project.pk))
+    projects = Project.objects.select_for_update(no_key=True) if request.POST else Project.objects.all()
+    form = SettingsForm(request.user, request.POST or None, projects.get(pk=scope.selection.project.pk))
     if form.is_valid():
         form.instance.save(update_fields=form.Meta.fields)  # not the seal, which a worker may be moving
         messages.success(request, "Saved.")

@@ -8,6 +8,7 @@ from random import Random
 
 import pytest
 from django.conf import settings
+from playwright.sync_api import expect
 
 from cachemeter.logs import Redacting
 from ingest.files.reading import Options
@@ -27,11 +28,13 @@ def test_backup_and_restore(server, scratch, migrated_home):
     key, saved = server.key("backed up"), scratch / "a backup"
     server.post(key, [record(n * 400, write=9000, id=f"call-{n}", conversation="c") for n in range(3)])
     before = server.get(key), server.get(key, "calls")
-    assert server.run("backup", saved).returncode == 0
+    assert "  backed up: 3 calls, 2026-11-03 to 2026-11-03 09:13 UTC\n" in server.run("backup", saved).stdout
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
     assert "Stop it first" in server.run("restore", saved, "--replace").stderr
 
     other = Server(migrated_home("restored"))
+    whole = saved.read_bytes()
+    assert "has no projects" in other.run("backup", saved).stderr and saved.read_bytes() == whole
     told = [other.run("key", "create", "already here").stderr for _ in range(2)]
     assert told == ["Created the project 'already here'.\n", ""]
     (cut_short := scratch / "cut short").write_bytes(saved.read_bytes()[:-2000])
@@ -45,6 +48,36 @@ def test_backup_and_restore(server, scratch, migrated_home):
         assert (other.get(key), other.get(key, "calls")) == before
         assert other.post(key, [record(id="call-0"), record(id="new")]).json()["accepted"] == 1
         assert len(other.run("export", "backed up").stdout.splitlines()) == 4
+
+
+def test_a_mistyped_data_directory_creates_and_replaces_nothing(scratch):
+    mistyped, last_night = Server(scratch / "mistyped"), scratch / "last night"
+    last_night.write_text("precious")
+    commands = [("backup", last_night), ("export", "p", "-o", last_night), ("projects",), ("user", "disable", "x")]
+    for command in (*commands, ("bills", "list", "--project", "p"), ("bills", "remove", "1", "--project", "p")):
+        result = mistyped.run(*command)
+        assert result.returncode == 1 and f"no Cachemeter database in {mistyped.home}" in result.stderr
+    assert not mistyped.home.exists() and last_night.read_text() == "precious"
+    assert "no Cachemeter database" in mistyped.run("manage", "changepassword", "x").stderr
+    assert not (mistyped.home / "postgres").exists()
+
+
+def test_the_banner_leaves_an_open_page_when_the_worker_is_back(page, server):
+    key, worker = server.key("banner"), server.child("worker")
+    stopped = [worker, *worker.children()]
+    with server.database() as database:
+        [(project_id,)] = database.execute("SELECT id FROM projects_project WHERE name = 'banner'")
+        try:
+            for process in stopped:
+                process.suspend()
+            database.execute("DELETE FROM projects_milestone WHERE name = %s", [status.HEARTBEAT])
+            server.post(key, record())
+            page.goto(f"{server.url}/projects/{project_id}/keys/")
+            expect(page.locator("#worker")).to_contain_text("no worker is running")
+        finally:
+            for process in stopped:
+                process.resume()
+    expect(page.locator("#worker")).to_be_empty()
 
 
 def test_an_export_imports_to_the_same_figures(api):
