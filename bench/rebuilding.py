@@ -23,7 +23,7 @@ def repricing(project: Project) -> Iterator[Figure]:
     with transaction.atomic():
         discounts = Discount.objects.filter(project=project)
         Discount.objects.create(project=project, percent=Decimal(discounts.count() + 1))
-        jobs.rebuild(project)
+        jobs.reprice(project)
     yield from worked_off(project, "Repricing", workers=1, most_seconds=3600)
 
 

@@ -28,7 +28,7 @@ PROMPT_SIZE = f"""width_bucket((coalesce(fresh, 0) + coalesce(read, 0) + coalesc
 
 CALL_COLUMNS = ("started_at", "rank", "id", "label_id", "conversation_key", "provider", "end_user", "agent")
 VERDICT_COLUMNS = tuple(name for name in Verdict.__struct_fields__ if name not in MEASURES)
-COLUMNS = (*CALL_COLUMNS, *VERDICT_COLUMNS, "gap_range", "lineage", "doubts", *MEASURES)
+COLUMNS = (*CALL_COLUMNS, *VERDICT_COLUMNS, "gap_range", "lineage", "doubts", "rescued_tokens", *MEASURES)
 
 
 @lru_cache(maxsize=10_000)
@@ -69,6 +69,7 @@ def rows_of(
             *(PLAIN_HIT if verdict is HIT else verdict_columns(verdict)),
             turn.lineage and as_json(turn.lineage),
             " ".join(doubts) or None,
+            turn.rescued or None,
             *[measure or None for measure in astuple(totals)],
         )
 

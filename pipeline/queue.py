@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from django.db.models import F, QuerySet
 
 from ingest import pending, sql
 from ingest.models import Pending
 from ingest.pending import Span
-from ingest.positions import Position
+from ingest.positions import FIRST_RANK, Position
 from ingest.values import EPOCH
 from pipeline import blocks
 from pipeline.models import Block
@@ -52,6 +53,10 @@ class Run:
     @property
     def start(self) -> Position:
         return self.starts[0]
+
+    def as_parameters(self) -> dict[str, Any]:
+        start = {"start": self.start.at, "start_rank": self.start.rank}
+        return {"project": self.project_id, **start, "end": self.end.at, "end_rank": self.end.rank}
 
 
 def claim(project_id: int, marks: QuerySet[Pending], after: datetime, open_from: datetime) -> Run | None:
@@ -137,8 +142,7 @@ def position_past_limit(run: Run) -> Position | None:
 
 def delete_marks(run: Run, open_from: datetime) -> None:
     """Before the calls are read: a mark that is committed later stays, for the next step."""
-    start = run.start
-    if start <= Position(open_from):
-        start = Position(EPOCH)  # marks in closed time are void
-    bounds = {"start": start.at, "start_rank": start.rank, "end": run.end.at, "end_rank": run.end.rank}
-    [(run.prices_only,)] = sql.fetch(DELETE_MARKS, {"project": run.project_id, **bounds})
+    parameters = run.as_parameters()
+    if run.start <= Position(open_from):
+        parameters |= {"start": EPOCH, "start_rank": FIRST_RANK}  # marks in closed time are void
+    [(run.prices_only,)] = sql.fetch(DELETE_MARKS, parameters)

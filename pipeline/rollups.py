@@ -56,6 +56,15 @@ def days_of(times: Iterable[datetime], zone: ZoneInfo) -> list[datetime]:
     return days
 
 
+def days_among(facts: QuerySet[Fact], zone: ZoneInfo) -> list[datetime]:
+    days: list[datetime] = []
+    later = facts
+    while first := sql.fetch_rows(later.order_by("started_at"), ["started_at"], limit=1):
+        days.append(periods.floor(first[0][0], "day", zone))
+        later = facts.filter(started_at__gte=periods.following(days[-1], "day", zone))
+    return days
+
+
 def add(progress: Progress, facts: QuerySet[Fact], days: list[datetime], sign: int = 1) -> None:
     """Adds rows for these facts, or with -1, rows that cancel them. Any number of steps can at once."""
     selected, parameters = facts.query.sql_with_params()

@@ -38,7 +38,7 @@ class Guard:
         self.current = 0
         self.at_last_tick = 0
         self.hangs: Counter[tuple[Callable[..., object], str]] = Counter()
-        self.has_logged = False
+        self.has_set_aside = False
         self.can_interrupt = threading.current_thread() is threading.main_thread()
 
     def __enter__(self) -> Self:
@@ -71,9 +71,9 @@ class Guard:
             self.current = 0
             if isinstance(error, Hung):
                 self.hangs[stage, call.model] += 1
-            if not self.has_logged:  # a step can have thousands alike
+            if not self.has_set_aside:  # only the first is logged, since a step can have thousands alike
                 logger.exception("Call %s is set aside", call.pk)
-                self.has_logged = True
+                self.has_set_aside = True
             return None
         finally:
             self.current = 0

@@ -13,11 +13,11 @@ from ingest.call import Call
 from ingest.pending import Span
 from ingest.positions import FIRST_RANK, Position, rank_of
 from ingest.sql import Row
-from pipeline import blocks, conversations, facts, rollups
+from pipeline import blocks, conversations, facts, premises, repricing, rollups
 from pipeline.entries import CacheState
 from pipeline.models import Fact, Progress
 from pipeline.queue import Run
-from pipeline.ranges import calls_between
+from pipeline.ranges import Columns, calls_between
 from pipeline.rewriting import Rewrite
 from pipeline.set_aside import Guard
 from pricing.book import PriceBook
@@ -37,6 +37,9 @@ class Changes:
 def analyse(run: Run, progress: Progress, background: bool) -> None:
     # Prices and the seal are read after the pending rows are deleted, like the calls.
     project = Project.objects.get(pk=run.project_id)
+    if run.prices_only and (prices := repricing.new_prices(run, price_book(project))) is not None:
+        reprice(run, project, progress, prices)
+        return
     book = price_book(project)
     calls, label_ids = table.load_with_label_ids(project.pk, calls_between(project.pk, run.start, run.end))
     cache = CacheState(run)
@@ -49,12 +52,27 @@ def analyse(run: Run, progress: Progress, background: bool) -> None:
         turns = list(chain.from_iterable(turns_by_block.values()))
         rows = facts.rows_of(turns, verdicts, cache.reach, label_ids, book, guard)
         changes = write_facts(run, progress, turns, rows)
+    if guard.has_set_aside:
+        premises.forget(run)  # so that the call is tried again, whatever changes
+    else:
+        premises.save(run, book)
 
     latest = take_turn(project)
     update_totals(latest, changes, calls)
     mark_later_blocks(cache, turns, background, was_alone=latest.revision == progress.revision + 1)
     open_writers = [position for position in cache.outdated_writers() if position.at >= progress.open_from]
     pending.mark(project.pk, pending.spans_of(open_writers), background=True)
+
+
+def reprice(run: Run, project: Project, progress: Progress, prices: list[repricing.Price]) -> None:
+    stored = Fact.objects.filter(Columns("started_at").between(run.start, run.end), project=project)
+    days = rollups.days_among(stored, ZoneInfo(progress.zone))
+    rollups.add(progress, stored, days, sign=-1)
+    before = conversations.parts_of(project.pk, stored)
+    repricing.apply(run, prices)
+    rollups.add(progress, stored, days)
+    changes = Changes(days, before, conversations.parts_of(project.pk, stored))
+    update_totals(take_turn(project), changes, [])
 
 
 def cut_into_blocks(

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from pricing.entries import Entry
     from pricing.models import Alias, CacheSetting, CustomRate, Discount, Estimate
 
+# The arguments of `PriceBook.describe`.
+ModelKey = tuple[str | None, str, bool | None, bool]
 Dated = TypeVar("Dated", "CustomRate", "Discount")
 
 
@@ -122,13 +124,16 @@ class PriceBook:
     discounts: "list[Discount]" = field(default_factory=list)
     cache_settings: "list[CacheSetting]" = field(default_factory=list)
     estimates: "list[Estimate]" = field(default_factory=list)
-    models: dict[Any, Model] = field(default_factory=dict)
+    models: dict[ModelKey, Model] = field(default_factory=dict)
 
     def model_of(self, call: Call, name: str | None = None) -> Model:
         """`name` is for a part of the call that another model served."""
         is_global = call.region.strip().lower() == "global" if call.region else None
         key = (call.provider, name or call.model, is_global, call.reported == Reported.READS_AND_WRITES)
-        return self.models.get(key) or self.models.setdefault(key, self.describe(*key))
+        return self.models.get(key) or self.remember(key)
+
+    def remember(self, key: ModelKey) -> Model:
+        return self.models.setdefault(key, self.describe(*key))
 
     def model_named(self, provider: str | None, name: str, reports_writes: bool = False) -> Model:
         """For pages, which know a model from its totals and not from a call."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 from ingest.call import Call, Tokens
 from pricing.book import Model, PriceBook
 from pricing.cost import ZERO, Bill, Cost, price, token_lines
+from pricing.rates import Rates
 
 
 class Charge(Struct, gc=False):
@@ -49,12 +50,7 @@ def charge(call: Call, model: Model, book: PriceBook) -> Charge:
     rates = model.rates(call.started_at, fresh + read + write, call.tier, call.region)
     if rates is None or call.parts or call.split or call.modalities or call.searches or rates.per_request:
         return charge_of(price(call, book))
-    key = id(rates), call.write_ttl, call.ttl
-    unit = model.unit_charges.get(key)
-    if unit is None:
-        split = {call.write_ttl: 1} if call.write_ttl else None
-        lines = token_lines(call, Tokens(fresh=1, read=1, write=1, output=1, split=split), rates, model)
-        unit = model.unit_charges[key] = charge_of(Cost([Bill(call.model, rates, list(lines))]))
+    unit = unit_charge(call, model, rates)
     return Charge(
         fresh_usd=unit.fresh_usd * fresh,
         read_usd=unit.read_usd * read,
@@ -64,3 +60,14 @@ def charge(call: Call, model: Model, book: PriceBook) -> Charge:
         write_premium_usd=unit.write_premium_usd * write,
         no_read_rate_calls=unit.no_read_rate_calls if read else 0,
     )
+
+
+def unit_charge(call: Call, model: Model, rates: Rates) -> Charge:
+    """For one token of each kind."""
+    key = id(rates), call.write_ttl, call.ttl
+    unit: Charge | None = model.unit_charges.get(key)
+    if unit is None:
+        split = {call.write_ttl: 1} if call.write_ttl else None
+        lines = token_lines(call, Tokens(fresh=1, read=1, write=1, output=1, split=split), rates, model)
+        unit = model.unit_charges[key] = charge_of(Cost([Bill(call.model, rates, list(lines))]))
+    return unit

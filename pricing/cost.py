@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
 from ingest.call import Call, Tokens
@@ -13,6 +13,7 @@ ZERO = Decimal(0)
 MILLION = Decimal(1_000_000)
 MILLIONTH = 1 / MILLION
 MONEY_PLACES = 15
+LAST_PLACE = Decimal(1).scaleb(-MONEY_PLACES)
 
 
 class Line(NamedTuple):
@@ -128,18 +129,39 @@ def rate_paid(call: Call, model: Model, rates: Rates) -> Decimal:
     return sum((count * rates.write(ttl) for ttl, count in writes.items()), ZERO) / own.write
 
 
-def rewrite_usd(call: Call, model: Model, tokens: int) -> Decimal:
-    """What writing these tokens again would have cost above reading them."""
+class ExtraCosts(NamedTuple):
+    """For one token of a call, in dollars."""
+
+    # What it cost above reading it.
+    missed: Decimal = ZERO
+    # The write premium, which is wasted if nothing reads it.
+    unread: Decimal = ZERO
+    # What writing it again would have cost above reading it.
+    rewritten: Decimal = ZERO
+
+
+def extra_costs(call: Call, model: Model) -> ExtraCosts:
     rates = rates_for(call, model, call.own or call.tokens)
-    return tokens * (rates.write(call.ttl) - rates.read_or_input) * MILLIONTH if rates else ZERO
+    if rates is None:
+        return ExtraCosts()
+    paid = rate_paid(call, model, rates)
+    return ExtraCosts(
+        missed=max(paid - rates.read_or_input, ZERO) * MILLIONTH,
+        unread=max(paid - rates.input, ZERO) * MILLIONTH,
+        rewritten=(rates.write(call.ttl) - rates.read_or_input) * MILLIONTH,
+    )
+
+
+def rewrite_usd(call: Call, model: Model, tokens: int) -> Decimal:
+    return tokens * extra_costs(call, model).rewritten
 
 
 def miss_and_waste(call: Call, model: Model, missed: int, unread: int) -> tuple[Decimal, Decimal]:
     """What `missed` tokens cost above reading them, and the write premium on `unread` ones."""
-    rates = rates_for(call, model, call.own or call.tokens)
-    if rates is None:
-        return ZERO, ZERO
-    paid = rate_paid(call, model, rates)
-    missed_usd = missed * max(paid - rates.read_or_input, ZERO) * MILLIONTH
-    unread_usd = unread * max(paid - rates.input, ZERO) * MILLIONTH
-    return round(missed_usd, MONEY_PLACES), round(unread_usd, MONEY_PLACES)
+    extra = extra_costs(call, model)
+    return as_stored(missed * extra.missed), as_stored(unread * extra.unread)
+
+
+def as_stored(usd: Decimal) -> Decimal:
+    """Rounded as PostgreSQL rounds."""
+    return usd.quantize(LAST_PLACE, ROUND_HALF_UP)

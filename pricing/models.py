@@ -1,4 +1,4 @@
-"""What users tell us about models. Any change here needs `pipeline.jobs.rebuild`."""
+"""What users tell us about models. Any change here needs `pipeline.jobs.reprice`."""
 
 from typing import Any
 

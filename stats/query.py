@@ -78,7 +78,7 @@ def select_groups(query: Query, use_rollup: bool) -> str | None:
     from_rollup: list[Span] = []
     from_facts = [(start, end)]
     if use_rollup and (zone := rollup_zone(query)):
-        from_rollup, from_facts = split_by_source(start, end, edges, zone)
+        from_rollup, from_facts = split_by_source(start, rounded_up(query, end, edges, zone), edges, zone)
 
     keys = {key: key_sql(name, edges) for key, name in zip(key_names(query), query.groups, strict=True)}
     parts = []
@@ -141,6 +141,15 @@ def rollup_zone(query: Query) -> ZoneInfo | None:
         if not dimension(name).in_rollup or (name.startswith(TAG) and name[len(TAG) :] in progress.tags_left_out):
             return None
     return ZoneInfo(progress.zone)
+
+
+def rounded_up(query: Query, end: datetime, edges: dict[str, list[datetime]], zone: ZoneInfo) -> datetime:
+    """A range that ends now can take today from the rollup, since the rest of the day has no facts."""
+    days_end = periods.ceiling(end, "day", zone)
+    if days_end == end or any(times[-1] < days_end for times in edges.values()):
+        return end
+    rest = Fact.objects.filter(project=query.selection.project, started_at__gte=end, started_at__lt=days_end)
+    return end if sql.fetch_rows(rest.order_by("started_at"), ["started_at"], limit=1) else days_end
 
 
 def split_by_source(
