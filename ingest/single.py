@@ -9,7 +9,6 @@ from django.db import connection
 
 from ingest import labels, sql, table
 from ingest.call import Call
-from ingest.models import StoredCall
 from ingest.positions import rank_of
 from ingest.telemetry import is_logged
 from projects.locks import Lock
@@ -19,9 +18,9 @@ ADD_IF_NEW = """
     SELECT pg_advisory_xact_lock_shared(%(lock)s, %(project)s);
     WITH added AS (
         INSERT INTO ingest_call (project_id, {columns})
-        SELECT %(project)s, {columns} FROM json_to_record(%(row)s) AS sent ({definitions})
+        SELECT %(project)s, {columns} FROM json_populate_record(NULL::ingest_call, %(row)s)
         WHERE (SELECT (started_at < sealed_before) IS NOT TRUE FROM projects_project WHERE id = %(project)s)
-        AND NOT EXISTS (SELECT FROM ingest_otherid WHERE project_id = %(project)s AND value IN (%(id)s, %(request)s))
+        AND NOT EXISTS (SELECT 1 FROM ingest_otherid WHERE project_id = %(project)s AND value IN (%(id)s, %(request)s))
         ON CONFLICT DO NOTHING RETURNING started_at)
     INSERT INTO ingest_pending (project_id, background, first_at, first_rank, last_at, last_rank)
     SELECT %(project)s, false, started_at, %(rank)s, started_at, %(rank)s FROM added
@@ -41,9 +40,7 @@ def add_if_new(project_id: int, call: Call) -> bool:
         "request": call.request_id,
         "rank": rank_of(call),
     }
-    types = sql.column_types(StoredCall)
-    definitions = ", ".join([f"{name} {types[name]}" for name in columns])
     with connection.cursor() as cursor:
-        cursor.execute(ADD_IF_NEW.format(columns=", ".join(columns), definitions=definitions), parameters)
+        cursor.execute(ADD_IF_NEW.format(columns=", ".join(columns)), parameters)
         cursor.nextset()
         return bool(cursor.rowcount)

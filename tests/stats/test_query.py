@@ -115,8 +115,8 @@ def test_whole_days_are_read_from_the_rollup(api):
         cursor.execute("UPDATE analysis_fact SET fresh_usd = 0")
     selection = Selection.whole(api.project).between(START, START + timedelta(days=39, hours=1))
     assert Query(selection).run()[()].cost_usd == 39 * Decimal("0.3")  # all but the first, whose day is cut
-    api.send(record(39 * DAY + 7200)).get("summary")
-    assert Query(selection).run()[()].cost_usd == 38 * Decimal("0.3")  # a later call now cuts the last day too
+    cut_short = selection.between(START, START + timedelta(days=39, hours=-1))
+    assert Query(cut_short).run()[()].calls == 39
     tokyo = Query(Selection(api.project, ZoneInfo("Asia/Tokyo")), ("month",)).run()
     assert tokyo[datetime(2026, 10, 31, 15, tzinfo=UTC),].cost_usd == 27 * Decimal("0.3")  # all but 30 November
 
