@@ -33,12 +33,10 @@ SENT = f"""
     SELECT *, {DIGEST} AS digest FROM json_to_recordset(%(labels)s)
     AS (number int, app text, model text, release text, provider text, tags jsonb, source text, coding_agent text)
 """
+DIGESTS = f"SELECT digest FROM ({SENT}) sent ORDER BY number"
 ADD = f"""
-    WITH sent AS ({SENT}), added AS (
-        INSERT INTO ingest_label (project_id, digest, {", ".join(FIELDS)})
-        SELECT %(project)s, digest, {", ".join(FIELDS)} FROM sent ORDER BY digest ON CONFLICT DO NOTHING
-    )
-    SELECT digest FROM sent ORDER BY number
+    INSERT INTO ingest_label (project_id, digest, {", ".join(FIELDS)})
+    SELECT %(project)s, digest, {", ".join(FIELDS)} FROM ({SENT}) sent ORDER BY digest ON CONFLICT DO NOTHING
 """
 # One search for all of them. With one for each, a planner that believes the table is small would scan it each time.
 FIND = "SELECT digest, id FROM ingest_label WHERE project_id = %s AND digest = ANY(%s)"
@@ -90,7 +88,8 @@ def add(project_id: int, calls: Iterable[Call]) -> list[int]:
     for number, call in enumerate(calls):
         rows.append({"number": number} | {name: getattr(call, name) for name in FIELDS})
     parameters = {"project": project_id, "labels": sql.as_json(rows)}
-    digests = [digest for (digest,) in sql.fetch(ADD, parameters)]
+    sql.execute(ADD, parameters)
+    digests = [digest for (digest,) in sql.fetch(DIGESTS, parameters)]
     ids = dict(sql.fetch(FIND, [project_id, digests]))
     return [ids[digest] for digest in digests]
 

@@ -14,6 +14,7 @@ from ingest.telemetry import is_logged
 from projects.locks import Lock
 
 # Statements that are sent together are one transaction. The second sees all that was committed before the lock.
+# Citus cannot plan a subquery here that selects nothing.
 ADD_IF_NEW = """
     SELECT pg_advisory_xact_lock_shared(%(lock)s, %(project)s);
     WITH added AS (

@@ -2,7 +2,7 @@
 
 from operator import attrgetter
 
-from django.db import IntegrityError, OperationalError, transaction
+from django.db import IntegrityError, InternalError, OperationalError, transaction
 from psycopg.errors import DeadlockDetected
 
 from ingest import overlaps, pending, regrouping, repeats, sessions, single, sql, table
@@ -26,7 +26,7 @@ def store(project_id: int, calls: list[Call]) -> Stored:
         return Stored(accepted=1)
     try:
         return write(project_id, calls, alone=False)
-    except (MustBeAlone, IntegrityError):
+    except (MustBeAlone, IntegrityError, InternalError):  # the last is how Citus reports a collision in COPY
         pass
     except OperationalError as error:
         if not isinstance(error.__cause__, DeadlockDetected):

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from itertools import pairwise
 
-from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db import OperationalError, transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from analysis.outcomes.rules import RULES_VERSION
@@ -58,23 +58,34 @@ def installed_version() -> str:
     return f"rules {RULES_VERSION}, prices {updates.PACKAGE_VERSION}, update "
 
 
-def outdated() -> QuerySet[Progress]:
-    """Of the projects whose results were made with other rules, other prices or another time zone."""
-    return Progress.objects.exclude(version=current_version(), zone=F("project__timezone"))
+def outdated(projects: QuerySet[Project]) -> set[int]:
+    """Those whose results were made with other rules, other prices or another time zone."""
+    zones = dict(projects.values_list("pk", "timezone"))
+    made_with = Progress.objects.filter(project_id__in=zones).values_list("project_id", "version", "zone")
+    current = current_version()
+    return {project_id for project_id, version, zone in made_with if (version, zone) != (current, zones[project_id])}
+
+
+def is_outdated(project_id: int) -> bool:
+    return bool(outdated(Project.objects.filter(pk=project_id)))
 
 
 def projects_with_work(lane: Lane) -> set[int]:
     """The only statement on a large table that names no project."""
-    found = set(lane.marks().values_list("project_id", flat=True).distinct())
-    if lane == Lane.OLD:
-        found.update(outdated().values_list("project_id", flat=True))
+    try:
+        found = set(lane.marks().values_list("project_id", flat=True).distinct())
+        if lane == Lane.OLD:
+            found |= outdated(Project.objects.all())
+    except OperationalError:
+        # Under Citus, one node may be down. The projects on the others must go on, so each gets a turn.
+        return set(Project.objects.values_list("pk", flat=True))
     return found
 
 
 def is_pending(project: Project) -> bool:
     """True while calls, prices or rules are not yet in the project's figures."""
     # In this order, because `follow_settings` turns the first into the second.
-    return outdated().filter(project=project).exists() or Pending.objects.filter(project=project).exists()
+    return is_outdated(project.pk) or Pending.objects.filter(project=project).exists()
 
 
 def revision(project: Project) -> int:
@@ -119,7 +130,7 @@ def catch_up(project_id: int) -> None:
 
 def take_turn(project_id: int, lane: Lane, after: datetime) -> datetime | None:
     """A step, once the project follows its settings. That can take long, so the live lane leaves it to the others."""
-    if lane == Lane.LIVE and outdated().filter(project_id=project_id).exists():
+    if lane == Lane.LIVE and is_outdated(project_id):
         return None
     return step(project_id, lane, after) if follow_settings(project_id) else None
 
@@ -152,7 +163,7 @@ def step(project_id: int, lane: Lane, after: datetime = EPOCH) -> datetime | Non
 def follow_settings(project_id: int) -> bool:
     """Starts a new project off, and follows a change of rules, prices or time zone. False if it cannot now."""
     has_progress = Progress.objects.filter(project_id=project_id).exists()
-    if has_progress and not outdated().filter(project_id=project_id).exists():
+    if has_progress and not is_outdated(project_id):
         return True
     if not Lock.NEW_SETTINGS.try_to_take(project_id):
         return False

@@ -23,20 +23,15 @@ MOST_MARKS = 5000
 
 FIRST, LAST = Columns("first_at", "first_rank"), Columns("last_at", "last_rank")
 
-# What a deleted row had beyond the run's end is marked again. Returns whether only prices have changed.
+# Gives each kind of mark that it deleted, with the furthest end of that kind.
 DELETE_MARKS = """
     WITH deleted AS (
         DELETE FROM ingest_pending WHERE project_id = %(project)s AND background IN (false, true)
         AND first_at BETWEEN %(start)s AND %(end)s
         AND (first_at, first_rank) >= (%(start)s, %(start_rank)s) AND (first_at, first_rank) < (%(end)s, %(end_rank)s)
-        RETURNING background, prices_only, last_at, last_rank
-    ), rest AS (
-        INSERT INTO ingest_pending (project_id, background, prices_only, first_at, first_rank, last_at, last_rank)
-        SELECT DISTINCT ON (background, prices_only)
-            %(project)s, background, prices_only, %(end)s, %(end_rank)s, last_at, last_rank
-        FROM deleted WHERE (last_at, last_rank) >= (%(end)s, %(end_rank)s)
-        ORDER BY background, prices_only, last_at DESC, last_rank DESC)
-    SELECT NOT EXISTS (SELECT FROM deleted WHERE NOT prices_only)
+        RETURNING background, prices_only, last_at, last_rank)
+    SELECT DISTINCT ON (background, prices_only) * FROM deleted
+    ORDER BY background, prices_only, last_at DESC, last_rank DESC
 """
 
 
@@ -145,4 +140,8 @@ def delete_marks(run: Run, open_from: datetime) -> None:
     parameters = run.as_parameters()
     if run.start <= Position(open_from):
         parameters |= {"start": EPOCH, "start_rank": FIRST_RANK}  # marks in closed time are void
-    [(run.prices_only,)] = sql.fetch(DELETE_MARKS, parameters)
+    run.prices_only = True
+    for background, prices_only, *last in sql.fetch(DELETE_MARKS, parameters):
+        run.prices_only &= prices_only
+        if Position(*last) >= run.end:
+            pending.mark(run.project_id, [Span(run.end, Position(*last))], background, prices_only)

@@ -3,9 +3,10 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 
-from django.db import connection
+from django.db import OperationalError, connection
 
 from ingest.values import EPOCH
 from pipeline import jobs, time_limits
@@ -43,7 +44,8 @@ class Turns:
                 self.waiting[work] = reached
 
     def look_for_work(self, on_look: Callable[[], None]) -> None:
-        on_look()
+        with suppress(OperationalError):  # as when one node of Citus is down
+            on_look()
         self.looked_at = time.monotonic()
         self.resting_until = {work: until for work, until in self.resting_until.items() if until > self.looked_at}
         for lane in self.lanes:

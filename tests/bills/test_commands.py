@@ -38,7 +38,8 @@ def provider(monkeypatch):
 @pytest.fixture
 def run(db, provider, monkeypatch):
     """Runs the command in this process, on the test's database."""
-    monkeypatch.setattr(startup, "database", nullcontext)
+    for name in ("database", "existing_database"):
+        monkeypatch.setattr(startup, name, nullcontext)
     monkeypatch.setattr("cachemeter.importing.signal.signal", lambda *_: None)
 
     def invoke(*arguments, status=0):

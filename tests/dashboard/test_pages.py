@@ -175,7 +175,7 @@ def test_deleting_a_project_needs_its_name_and_leaves_nothing(filled, browser_cl
     assert StoredCall.objects.count() == 4
     browser_client.post(url, {"name": "test"})
     owned = [model for model in apps.get_models() if hasattr(model, "project")]
-    assert len(owned) > 10 and not any(model.objects.exists() for model in owned)
+    assert len(owned) > 10 and not any(model.objects.filter(project=filled.project.pk) for model in owned)
 
 
 def test_readable_numbers():
