@@ -26,9 +26,7 @@ SHARD_OF_PROJECT = """
     SELECT shardid, nodeport FROM pg_dist_shard_placement WHERE shardid =
         get_shard_id_for_distribution_column('ingest_call', (SELECT id FROM projects_project WHERE name = %s))
 """
-MOVE = """
-    SELECT citus_move_shard_placement(%s, '127.0.0.1', %s, '127.0.0.1', %s, shard_transfer_mode => 'force_logical')
-"""
+MOVE = "SELECT citus_move_shard_placement(%s, '127.0.0.1', %s, '127.0.0.1', %s)"
 
 
 @pytest.fixture(scope="module")

@@ -17,18 +17,25 @@ from tests.support.servers import Server, administer, eventually, free_port, nee
 PUBLIC_URL = "https://meter.example.com"
 
 
-@pytest.fixture
-def services():
+def services_in(*files):
     has_plugin = (
         shutil.which("docker") and not subprocess.run(["docker", "compose", "version"], capture_output=True).returncode
     )
     compose = ["docker", "compose"] if has_plugin else [need("docker-compose")]
     output = subprocess.check_output(
-        [*compose, "config", "--format", "json"],
+        [*compose, *(f"--file={name}" for name in files), "config", "--format", "json"],
         cwd=Path(__file__).parents[2],
         env=os.environ | {"CACHEMETER_PUBLIC_URL": PUBLIC_URL},
     )
     return json.loads(output)["services"]
+
+
+def test_the_citus_override_gives_each_node_a_volume_of_its_own():
+    services = services_in("docker-compose.yml", "docker-compose.citus.yml")
+    nodes = [services[name] for name in ("postgres", "node1", "node2")]
+    assert [volume["source"] for node in nodes for volume in node["volumes"]] == ["coordinator", "node1", "node2"]
+    assert all("shared_preload_libraries=citus" in node["command"] for node in nodes)
+    assert "@postgres/" in services["web"]["environment"]["DATABASE_URL"]
 
 
 def sign_up_through_a_proxy(server):
@@ -47,7 +54,8 @@ def sign_up_through_a_proxy(server):
     assert done.status_code == 302 and "Strict-Transport-Security" in done.headers
 
 
-def test_the_services_commands_work_together(services, scratch, db):
+def test_the_services_commands_work_together(scratch, db):
+    services = services_in("docker-compose.yml")
     assert services.keys() == {"postgres", "redis", "web", "worker", "beat"}
     assert all(service["healthcheck"]["test"] for service in services.values())
     administer("CREATE DATABASE compose")
