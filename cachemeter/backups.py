@@ -3,13 +3,14 @@
 import os
 import re
 import subprocess
+import tempfile
 from pathlib import Path
 
-from click import ClickException
+from click import ClickException, echo
 from django.conf import settings
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from cachemeter import distribution, drafts, startup
+from cachemeter import distribution, startup
 from cachemeter.contents import Contents
 from cachemeter.launcher import binaries
 
@@ -54,12 +55,13 @@ def target() -> tuple[list[str], dict[str, str]]:
 
 
 def backup(path: Path) -> Contents:
-    if drafts.is_stream(path):
+    if path.exists() and not path.is_file():
         raise ClickException(f"{path} is not an ordinary file.")
     folder, (database, environment) = programs(), target()
     with startup.connect() as reader:
         # The dump and its summary see the same moment.
         reader.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        reader.execute("SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0")
         [(snapshot,)] = reader.execute("SELECT pg_export_snapshot()")
         contents = Contents.read(reader)
         if not contents.projects and holds_projects(path, folder):
@@ -67,12 +69,27 @@ def backup(path: Path) -> Contents:
         command: Command = [folder / "pg_dump", *database, "--format=custom", *NO_OWNERS, f"--snapshot={snapshot}"]
         if distribution.has_citus(reader):
             command.append("--extension=plpgsql")  # leaves Citus out, so that any PostgreSQL can restore it
+        if distribution.distributed_tables(reader) and reader.execute(OTHER_CONNECTIONS).fetchall():
+            echo(
+                "Cachemeter is running, and Citus has no snapshot of all nodes: figures may not match calls.", err=True
+            )
+        dump(command, environment, path)
+    return contents
+
+
+def dump(command: Command, environment: dict[str, str], path: Path) -> None:
+    """After any failure, the old file is as it was."""
+    try:
         # Only its owner can read it, since it holds password hashes and webhook URLs.
-        with drafts.explained_errors(path), drafts.replacing(path, mode=0o600) as draft:
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder, Path(folder, "draft").open("wb") as draft:
+            os.fchmod(draft.fileno(), 0o600)
             result = subprocess.run(command, env=environment, stdout=draft, stderr=subprocess.PIPE, text=True)
             if result.returncode:
                 raise ClickException(f"The backup failed: {result.stderr.strip()}")
-    return contents
+            os.fsync(draft)
+            Path(draft.name).replace(path)
+    except OSError as error:
+        raise ClickException(f"Cannot write {path}: {error.strerror}") from error
 
 
 def holds_projects(path: Path, programs: Path) -> bool:

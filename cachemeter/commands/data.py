@@ -1,12 +1,12 @@
 """Commands that move data in and out."""
 
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import click
 from django.db import OperationalError
 
-from cachemeter import backups, drafts, startup
+from cachemeter import backups, startup
 from cachemeter.commands.project_names import described, existing_project, project_named
 
 
@@ -39,30 +39,21 @@ def import_files(
 
 @click.command()
 @click.argument("project")
-@click.option(
-    "--output", "-o", type=click.Path(dir_okay=False, allow_dash=True), default="-", help="Default: standard output."
-)
-def export(project: str, output: str) -> None:
+@click.option("--output", "-o", type=click.File("wb"), default="-", help="Default: standard output.")
+def export(project: str, output: IO[bytes]) -> None:
     """Write PROJECT's calls as JSON Lines, which `import` reads back."""
     with startup.existing_database():
         from dashboard.export import record_lines
         from stats.calls import pages
         from stats.selection import Selection
 
-        lines = record_lines(pages(Selection.whole(existing_project(project))))
-        path = Path(output)
-        is_stream = output == "-" or drafts.is_stream(path)
-        with (
-            drafts.explained_errors(path),
-            click.open_file(output, "wb") if is_stream else drafts.replacing(path) as to,
-        ):
-            to.writelines(lines)
+        output.writelines(record_lines(pages(Selection.whole(existing_project(project)))))
 
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
-    """Save the whole database to FILE. The server can keep running."""
+    """Save the whole database to FILE. The server can keep running, except on Citus."""
     with startup.existing_database(migrated=False):
         contents = backups.backup(file)
     click.echo(f"Saved {file}. Its {file.stat().st_size:,} bytes hold {contents}")

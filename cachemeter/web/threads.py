@@ -12,13 +12,14 @@ from cachemeter.web.calling import Environ
 
 T = TypeVar("T")
 
-PROJECT_PATH = re.compile(r"/projects/\d+/")
+# Single sign-on waits for a provider, which may be slow.
+OWN_SHARE = re.compile(r"/projects/\d+/|/sso/|/healthz")
 
 
 def sender_of(environ: Environ) -> str:
-    """A project's pages count as one sender, each API key as another, and all the rest as one more."""
-    if project := PROJECT_PATH.match(environ["PATH_INFO"]):
-        return project[0]
+    """A project's pages count as one sender, each API key as another, and most of the rest as one more."""
+    if start := OWN_SHARE.match(environ["PATH_INFO"]):
+        return start[0]
     return str(environ.get("HTTP_AUTHORIZATION", ""))
 
 

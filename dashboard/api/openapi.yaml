@@ -307,7 +307,7 @@ components:
         doubts:
           type: array
           description: Reasons to doubt its dollars.
-          items: {enum: [bill_differs, total_differs, output_understated, adjusted, ttl_unstated, records_disagree]}
+          items: {enum: [set_aside, bill_differs, total_differs, output_understated, adjusted, ttl_unstated, records_disagree]}
         source: {<<: *text, description: The instrumentor or gateway that saw the call.}
         cost_usd: *maybe_money
         uncached_cost_usd: *maybe_money

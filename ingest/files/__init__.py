@@ -17,7 +17,7 @@ from cachemeter_client.logs import choosing, databases, hermes
 from cachemeter_client.logs.lines import numbered_lines
 from cachemeter_client.logs.shape import Problem
 from ingest.files import agents, json_records, table
-from ingest.files.gauge import BLOCK, Counted, Gauge, watched
+from ingest.files.gauge import BLOCK, Counted, Gauge, gathering, watched
 from ingest.files.reading import Found, NoCalls, NotUsage, Options, as_rejection
 from ingest.values import Rejected, attempt, parse_json
 
@@ -127,7 +127,14 @@ def read_document(stream: io.BufferedReader, path: Path | None, options: Options
 
 
 def read_lines(stream: io.BufferedReader, path: Path | None, options: Options) -> Iterator[Found]:
-    rest = watched(numbered_lines(stream), options.gauge)
+    gathering(options.gauge, True)
+    found = reader_of_lines(watched(numbered_lines(stream), options.gauge), path, options)
+    gathering(options.gauge, False)
+    return found
+
+
+def reader_of_lines(rest: Iterator[tuple[int, bytes]], path: Path | None, options: Options) -> Iterator[Found]:
+    """Looks at the first lines, and keeps them for the reader that it chooses."""
     seen = []
     for number, line in islice(rest, choosing.LINES_TO_RECOGNISE):
         seen.append((number, line))

@@ -58,6 +58,8 @@ class Gauge(io.RawIOBase):
         self.size = 0
         self.items = 0
         self.has_records = True
+        # While a reader keeps the records that it has read, they count as one.
+        self.is_gathering = False
         self.next_record()
 
     def next_record(self) -> None:
@@ -93,12 +95,17 @@ class Gauge(io.RawIOBase):
 
 
 def too_large_record(limit: str) -> TooLarge:
-    return TooLarge(f"one record or line in it has over {limit}; use `cachemeter import`")
+    return TooLarge(f"one line, record or wrapped list in it has over {limit}; use `cachemeter import`")
+
+
+def gathering(gauge: Gauge | None, is_on: bool) -> None:
+    if gauge:
+        gauge.is_gathering = is_on
 
 
 def watched(records: Iterable[T], gauge: Gauge | None) -> Iterator[T]:
     """Tells the gauge where each line, row or entry ends."""
     for record in records:
-        if gauge:
+        if gauge and not gauge.is_gathering:
             gauge.next_record()
         yield record

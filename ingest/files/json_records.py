@@ -11,6 +11,7 @@ import msgspec
 from ingest.call import Call
 from ingest.files.exports import export_with
 from ingest.files.exports.entry import Entry
+from ingest.files.gauge import Gauge, gathering
 from ingest.files.reading import Found, Lines, NotUsage, Options, completed, parse_line
 from ingest.litellm import read_payload
 from ingest.records import read_record
@@ -61,7 +62,7 @@ def document_entries(stream: io.BufferedReader) -> Iterator[tuple[int, Any]]:
 def calls_in(entries: Iterable[tuple[int, Any]], options: Options, unit: str) -> Iterator[Found]:
     """A file is of another kind only if nothing in its first entries even looks like usage."""
     doubts: list[Found] | None = []
-    for place, entry in whole_records(entries):
+    for place, entry in whole_records(entries, options.gauge):
         result = entry if isinstance(entry, Rejected) else attempt(read_entry, entry, options)
         if doubts is not None:
             if isinstance(result, Rejected) and result is not entry and is_foreign(entry):
@@ -83,7 +84,7 @@ def is_foreign(entry: Any) -> bool:
     return not (unwrap(entry) or export_with(entry) or any("token" in key.lower() for key in entry))
 
 
-def whole_records(entries: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+def whole_records(entries: Iterable[tuple[int, Any]], gauge: Gauge | None) -> Iterator[tuple[int, Any]]:
     """Opens a list that is wrapped in an object, and gathers the events of an Anthropic stream."""
     events: list[Any] = []
     began = 0
@@ -92,10 +93,12 @@ def whole_records(entries: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any
         if events and kind.startswith(ANTHROPIC_EVENTS):
             if kind == "message_delta":
                 events.append(entry)
+                gathering(gauge, True)
             continue
         if events:
             yield began, events
             events = []
+            gathering(gauge, False)
         wrapped = next((entry[key] for key in LIST_KEYS if isinstance(dig(entry, key), list)), None)
         if kind == "message_start":
             events, began = [entry], place

@@ -7,8 +7,6 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from cachemeter import paths
 from tests.support.api import record
 from tests.support.load import under_load

@@ -92,6 +92,7 @@ def test_bodies_that_stop_half_way(pestered):
             reply = link.makefile("rb").read()  # to the end, so the server has closed it
             assert reply.startswith(b"HTTP/1.1 408") and b"stopped arriving" in reply
     assert pestered.get(key)["calls"] == 1
+    assert "Traceback" not in pestered.log.read_text()
 
 
 def test_a_body_in_chunks_and_one_past_the_limit(pestered):

@@ -96,6 +96,11 @@ def bill_with(rest):
     return gzip.compress(sample("console_cost.csv").encode() + rest, 1)
 
 
+def bulky(kind):
+    return b'{"type": "%b", "a": [%b0]}\n' % (kind.encode(), b'{"a": 1},' * 150_000)
+
+
+STREAM_START = b'{"type": "message_start", "message": {"model": "m", "usage": {"input_tokens": 1}, "a": %b}}\n'
 UPLOADS = {
     "one record, repeated": (lambda: gzip.compress((GOOD + b"\n") * 300_000), "200 times its size"),
     "one long text": (lambda: zstandard.compress(b'[{"content": "' + b"x" * 100 * MEGABYTE), "200 times its size"),
@@ -104,6 +109,8 @@ UPLOADS = {
     "empty lists in a record": (lambda: gzip.compress(b'{"data": [%b,' % noise() + b"[]," * 9_000_000), "empty"),
     "objects in a record": (lambda: gzip.compress(b"[[%b," % noise() + b'{"a": 1},' * 4_000_000), "objects and lists"),
     "numbers in a line": (lambda: gzip.compress(b'{"a": [%b,' % noise() + b"1e1," * 9_000_000), "values"),
+    "events of one stream": (lambda: gzip.compress(STREAM_START % noise() + bulky("message_delta") * 25), "objects"),
+    "lines of no known kind": (lambda: gzip.compress(b'{"a": %b}\n' % noise() + bulky("other") * 19), "objects"),
     "cells in a row": (lambda: gzip.compress(b"model,input_tokens\n%b," % noise() + b"ab," * 9_000_000), "values"),
     "cells in a bill": (lambda: bill_with(noise() + b"ab," * 9_000_000), "shorter range"),
 }

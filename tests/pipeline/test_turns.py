@@ -15,6 +15,8 @@ from tests.support.api import Api, record
 STUCK = """
 import re, threading, time
 from pipeline import time_limits
+import io, sys
+sys.stderr = io.StringIO()  # as under Celery, it is no file
 time_limits.TASK_SECONDS = 0.5
 threading.Thread(target=time_limits.watch, daemon=True).start()
 time_limits.begin("a task")
