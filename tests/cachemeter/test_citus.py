@@ -53,7 +53,9 @@ def test_a_database_in_use_is_distributed_and_its_backup_needs_no_citus(citus_cl
             assert result.stdout.count(": 2\n") == 2, result.stderr
         assert (server.get(key), server.get(key, "calls")) == before
         assert "already distributed" in server.run("distribute").stdout
-        assert "old: " in server.run("backup", saved := scratch / "from citus").stdout
+        saved = scratch / "from citus"
+        result = server.run("backup", saved)
+        assert "old: " in result.stdout and "no snapshot of all nodes" in result.stderr
 
     with citus_cluster.coordinator.connect("postgres") as admin:
         admin.execute("CREATE DATABASE plain")

@@ -67,4 +67,4 @@ def test_a_project_whose_steps_fail_rests_while_others_go_on(transactional_db, m
 def test_a_stuck_task_ends_its_process(hang):
     ended = subprocess.run([sys.executable, "-c", STUCK.format(hang=hang)], capture_output=True, text=True, timeout=30)
     assert (ended.returncode, ended.stdout) == (1, "progress counts\n")
-    assert 'File "<string>", line 11' in ended.stderr
+    assert 'File "<string>", line 13' in ended.stderr
