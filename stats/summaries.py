@@ -76,6 +76,11 @@ def first_fact_at(selection: Selection) -> datetime | None:
     return next((at for (at,) in sql.fetch_rows(facts, ["started_at"], limit=1)), None)
 
 
+def has_users(selection: Selection) -> bool:
+    facts = with_conditions(Fact.objects.filter(end_user__isnull=False), selection).order_by("started_at")
+    return bool(sql.fetch_rows(facts, ["started_at"], limit=1))
+
+
 def extent(project: Project) -> tuple[datetime, datetime] | None:
     """From the start of the first call's bucket to the end of the last call's."""
     times = first_and_last(project)

@@ -6,7 +6,7 @@ from typing import Any
 
 from analysis.totals import Totals
 from dashboard.reports import rows
-from stats import names
+from stats import names, summaries
 from stats.dimensions import TAG
 from stats.query import Query
 from stats.selection import MISSING, Selection
@@ -26,7 +26,7 @@ class Chargeback:
     def breakdowns(self, selection: Selection, calls: int, most: int) -> dict[str, Any]:
         """The document's `by_tag` and `by_user`. One that exists but was not worked out is None."""
         by_tag: dict[str, Any] = dict.fromkeys(tags_in(selection, calls, self.wanted))
-        found: dict[str, Any] = {"by_tag": by_tag, "by_user": None if has_values(selection, "user", calls) else []}
+        found: dict[str, Any] = {"by_tag": by_tag, "by_user": None if summaries.has_users(selection) else []}
         shown = chosen(self.wanted, choices_in(found))
         for tag in by_tag:
             if tag == shown or not self.is_the_only_one:
