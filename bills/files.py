@@ -14,7 +14,6 @@ from bills.formats import openrouter_activity, openrouter_calls
 from bills.lines import Statement
 from bills.rows import Columns
 from cachemeter_client.logs import databases
-from ingest.bodies import MAX_CONTAINERS
 from ingest.call import Call
 from ingest.files import (
     DECOMPRESSION_ERRORS,
@@ -28,7 +27,7 @@ from ingest.files import (
 from ingest.files.columns import is_header, read_header
 from ingest.files.gauge import TooLarge, count_containers, count_separators
 from ingest.files.reading import Options
-from ingest.values import Rejected, attempt
+from ingest.values import MAX_CONTAINERS, Rejected, attempt
 
 MAX_BYTES = 50_000_000
 MAX_VALUES = 5_000_000

@@ -70,8 +70,8 @@ def lacks_private_database() -> bool:
 
 
 def no_database() -> ClickException:
-    place = "at DATABASE_URL" if os.environ.get("DATABASE_URL") else f"in {paths.data_dir()} (CACHEMETER_DATA_DIR)"
-    return ClickException(f"There is no Cachemeter database {place}. Nothing was changed.")
+    place = "at DATABASE_URL" if os.environ.get("DATABASE_URL") else f"in {paths.data_dir()}"
+    return ClickException(f"There is no Cachemeter database {place}. Check CACHEMETER_DATA_DIR and DATABASE_URL.")
 
 
 def connect() -> psycopg.Connection:

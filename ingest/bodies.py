@@ -12,13 +12,11 @@ from typing import Any
 import msgspec
 from django.http import HttpRequest
 
-from ingest.values import Rejected, attempt, parse_json
+from ingest.values import MAX_CONTAINERS, MAX_VALUES, Rejected, attempt, parse_json
 from projects.access import Refusal
 
 MAX_BYTES = 20 * 1024 * 1024
 MAX_RECORDS = 10_000
-MAX_CONTAINERS = 1_000_000
-MAX_VALUES = 3_000_000
 LINE = re.compile(rb"\S[^\r\n]*")
 # The next bracket or comma outside a string. It never backtracks, and matches at the end too.
 PUNCTUATION = re.compile(rb'(?s)(?:[^][{},"]++|"(?:[^"\\]++|\\.?)*+"?)*+(.?)')

@@ -14,6 +14,8 @@ Json = dict[str, Any]
 T = TypeVar("T")
 
 MAX_COUNT = 1_000_000_000
+# In one request's body, or in one record of an upload.
+MAX_CONTAINERS, MAX_VALUES = 1_000_000, 3_000_000
 MAX_TEXT = 256
 MAX_USD = 1_000_000
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

@@ -47,7 +47,8 @@ def export(project: str, output: IO[bytes]) -> None:
         from stats.calls import pages
         from stats.selection import Selection
 
-        output.writelines(record_lines(pages(Selection.whole(existing_project(project)))))
+        selection = Selection.whole(existing_project(project))  # before the first use of `output` empties the file
+        output.writelines(record_lines(pages(selection)))
 
 
 @click.command()

@@ -84,10 +84,12 @@ def delivery(request: HttpRequest, scope: Scope) -> HttpResponse:
 @action_of("delivery")
 def destination(request: HttpRequest, scope: Scope, pk: int) -> HttpResponse:
     project = scope.selection.project
-    found = get_object_or_404(Destination, project=project, pk=pk)
     if "remove" in request.POST:
-        found.delete()
-    elif "retry" in request.POST:
+        Destination.objects.filter(project=project, pk=pk).delete()
+        messages.success(request, "The destination is removed.")
+        return redirect(scope.url("delivery"))
+    found = get_object_or_404(Destination, project=project, pk=pk)
+    if "retry" in request.POST:
         unsent = found.deliveries.filter(sent_at=None)
         if request.POST["retry"].isdecimal():
             unsent = unsent.filter(pk=request.POST["retry"])

@@ -7,8 +7,7 @@ from typing import IO, Any, TypeVar
 from django.http import HttpRequest
 
 from cachemeter_client.logs.lines import MAX_LINE
-from ingest.bodies import MAX_CONTAINERS, MAX_VALUES
-from ingest.values import Rejected
+from ingest.values import MAX_CONTAINERS, MAX_VALUES, Rejected
 
 T = TypeVar("T")
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from ingest.bodies import MAX_CONTAINERS, MAX_RECORDS, MAX_VALUES, too_many
+from ingest.bodies import MAX_RECORDS, too_many
+from ingest.values import MAX_CONTAINERS, MAX_VALUES
 
 RECORD_LISTS = ("spans", "log_records")
 # Resources and scopes. An exporter sends none that has no record.

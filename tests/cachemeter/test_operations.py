@@ -42,6 +42,7 @@ def test_backup_and_restore(server, scratch, migrated_home):
     assert "not a backup" in other.run("restore", ROOT / "README.md", "--replace").stderr
     assert "Nothing was restored" in other.run("restore", cut_short, "--replace").stderr
     assert other.run("export", "already here").returncode == 0
+    assert "no project named" in other.run("export", "mistyped", "-o", saved).stderr and saved.read_bytes() == whole
 
     assert other.run("restore", saved, "--replace").returncode == 0
     with other:
