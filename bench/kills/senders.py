@@ -35,10 +35,11 @@ class Route:
     latest_by: timedelta
 
 
+# Small batches keep a request in flight without growing the history, much of which each late call has analysed again.
 ROUTES = {
     "singles": Route("/api/v1/usage", "application/json", as_json, 1, timedelta(hours=1)),
-    "batches": Route("/api/v1/usage", "application/json", as_json, 40, timedelta(hours=1)),
-    "OTLP": Route("/v1/traces", "application/x-protobuf", traffic.as_otlp, 20, timedelta(days=3)),
+    "batches": Route("/api/v1/usage", "application/json", as_json, 5, timedelta(hours=1)),
+    "OTLP": Route("/v1/traces", "application/x-protobuf", traffic.as_otlp, 3, timedelta(days=3)),
 }
 
 
