@@ -5,7 +5,11 @@ from django.conf import settings
 from cachemeter.queues import QUEUES
 
 broker_url = settings.REDIS_URL or "filesystem://localhost"
-if not settings.REDIS_URL:
+broker_transport_options: dict[str, object]
+if settings.REDIS_URL:
+    # An acknowledgement that cannot reach Redis is never tried again, and its process then takes no more messages.
+    broker_transport_options = {"ack_emulation": False}
+else:
     broker_transport = "cachemeter.file_queue:Transport"
     broker_transport_options = {
         "data_folder_in": str(settings.QUEUE_DIR / "messages"),

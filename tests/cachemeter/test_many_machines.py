@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
@@ -18,6 +19,7 @@ import redis
 from bench import traffic
 from cachemeter import paths
 from cachemeter.launcher.postgres import unprivileged_account
+from cachemeter.queues import BACKLOG, LIVE
 from tests.support.api import record
 from tests.support.load import under_load
 from tests.support.servers import Server, administer, eventually, free_port, need, started
@@ -140,6 +142,25 @@ def test_a_rebuild_is_shared_and_holds_up_no_fresh_calls(cluster):
         holder.execute("ROLLBACK")
     after = server.get(large)
     assert (after["cost_usd"], after["tokens"]) == ("0", before["tokens"])
+
+
+def test_workers_listen_again_after_redis_was_away_as_their_tasks_ended(cluster):
+    server = cluster.machines[0]
+    key = server.key("away at the end")
+    sweeping = len(cluster.workers) * (LIVE.processes + BACKLOG.processes)
+    blocked = "SELECT count(*) FROM pg_locks WHERE relation = 'ingest_pending'::regclass AND NOT granted"
+    with sql(cluster) as holder, sql(cluster) as watcher:
+        # Every sweep reads this table, so each process is in the middle of a task when Redis goes.
+        holder.execute("BEGIN; LOCK TABLE ingest_pending")
+        eventually(lambda: watcher.execute(blocked).fetchone()[0] >= sweeping)
+        cluster.broker.process.kill()
+        cluster.broker.process.wait()
+        holder.execute("ROLLBACK")
+    time.sleep(1)  # for those tasks to end
+    cluster.broker.process = cluster.broker.start()
+
+    server.post(key, record())
+    assert server.get(key)["calls"] == 1
 
 
 def test_redis_is_flushed_and_then_away(cluster):
