@@ -25,9 +25,9 @@ from ingest.files import (
     read_file,
 )
 from ingest.files.columns import is_header, read_header
-from ingest.files.gauge import TooLarge, count_containers, count_separators
+from ingest.files.gauge import TooLarge, count_separators
 from ingest.files.reading import Options
-from ingest.values import MAX_CONTAINERS, Rejected, attempt
+from ingest.values import MAX_CONTAINERS, Rejected, attempt, count_containers
 
 MAX_BYTES = 50_000_000
 MAX_VALUES = 5_000_000

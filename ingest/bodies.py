@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 from django.http import HttpRequest
 
-from ingest.values import MAX_CONTAINERS, MAX_VALUES, Rejected, attempt, parse_json
+from ingest.values import MAX_CONTAINERS, MAX_VALUES, Rejected, attempt, count_containers, parse_json
 from projects.access import Refusal
 
 MAX_BYTES = 20 * 1024 * 1024
@@ -56,7 +56,7 @@ def split_records(body: bytes) -> list[Any]:
 
 def check_json(body: bytes) -> None:
     """Three bytes of JSON make an object of sixty, so the body's size alone does not bound memory."""
-    if body.count(b"{") + body.count(b"[") > MAX_CONTAINERS:
+    if count_containers(body) > MAX_CONTAINERS:
         raise too_many(MAX_CONTAINERS, "objects and lists")
     if body.count(b",") > MAX_VALUES:
         within_limit(array_items(body))

@@ -33,6 +33,7 @@ SENT = f"""
     SELECT *, {DIGEST} AS digest FROM json_to_recordset(%(labels)s)
     AS (number int, app text, model text, release text, provider text, tags jsonb, source text, coding_agent text)
 """
+# Apart from ADD, because under Citus a write inside WITH can involve a second node.
 DIGESTS = f"SELECT digest FROM ({SENT}) sent ORDER BY number"
 ADD = f"""
     INSERT INTO ingest_label (project_id, digest, {", ".join(FIELDS)})

@@ -39,6 +39,10 @@ def attempt(read: Callable[..., T], *arguments: Any) -> T | Rejected:
         return error
 
 
+def count_containers(data: bytes) -> int:
+    return data.count(b"{") + data.count(b"[")
+
+
 def parse_json(data: bytes) -> Any:
     try:
         return msgspec.json.decode(data)

@@ -4,6 +4,8 @@ from bisect import bisect_left
 from datetime import datetime, timedelta
 from itertools import pairwise
 
+from django.db.models import QuerySet
+
 from ingest import sql
 from ingest.call import Call
 from ingest.positions import Position
@@ -20,6 +22,10 @@ START = Columns("start")
 
 def add(project_id: int, starts: list[Position]) -> None:
     Block.objects.bulk_create(Block(project_id=project_id, start=at, rank=rank) for at, rank in starts)
+
+
+def between(project_id: int, start: Position, end: Position) -> QuerySet[Block]:
+    return Block.objects.filter(START.between(start, end), project_id=project_id)
 
 
 def starts_from(project_id: int, position: Position, most: int | None = None) -> list[Position]:

@@ -17,7 +17,7 @@ def premise_of(model: Model) -> str:
 
 
 def blocks_of(run: Run) -> QuerySet[Block]:
-    return Block.objects.filter(blocks.START.between(run.start, run.end), project_id=run.project_id)
+    return blocks.between(run.project_id, run.start, run.end)
 
 
 def save(run: Run, book: PriceBook) -> None:

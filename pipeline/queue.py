@@ -12,7 +12,6 @@ from ingest.pending import Span
 from ingest.positions import FIRST_RANK, Position
 from ingest.values import EPOCH
 from pipeline import blocks
-from pipeline.models import Block
 from pipeline.ranges import Columns, calls_between
 
 END_OF_TIME = Position(datetime(9000, 1, 1, tzinfo=UTC))
@@ -88,7 +87,7 @@ def marked_blocks(project_id: int, spans: list[Span], open_from: datetime) -> tu
 
 
 def lock(project_id: int, start: Position, end: Position) -> Run | None:
-    wanted = Block.objects.filter(blocks.START.between(start, end), project_id=project_id)
+    wanted = blocks.between(project_id, start, end)
     held = {Position(*row) for row in wanted.select_for_update(skip_locked=True).values_list(*blocks.START)}
     if not held:
         return None

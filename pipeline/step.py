@@ -1,10 +1,13 @@
 """One step of the worker: replaces everything that is derived from a run of blocks."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import chain
 from zoneinfo import ZoneInfo
+
+from django.db.models import QuerySet
 
 from analysis.outcomes import rules
 from analysis.outcomes.turn import Turn
@@ -40,7 +43,7 @@ def analyse(run: Run, progress: Progress, background: bool) -> None:
     if run.prices_only and (prices := repricing.new_prices(run, price_book(project))) is not None:
         reprice(run, project, progress, prices)
         return
-    book = price_book(project)
+    book = price_book(project)  # a new one, so that the premises name only the models of these calls
     calls, label_ids = table.load_with_label_ids(project.pk, calls_between(project.pk, run.start, run.end))
     cache = CacheState(run)
     with Guard() as guard:
@@ -67,11 +70,7 @@ def analyse(run: Run, progress: Progress, background: bool) -> None:
 def reprice(run: Run, project: Project, progress: Progress, prices: list[repricing.Price]) -> None:
     stored = Fact.objects.filter(Columns("started_at").between(run.start, run.end), project=project)
     days = rollups.days_among(stored, ZoneInfo(progress.zone))
-    rollups.add(progress, stored, days, sign=-1)
-    before = conversations.parts_of(project.pk, stored)
-    repricing.apply(run, prices)
-    rollups.add(progress, stored, days)
-    changes = Changes(days, before, conversations.parts_of(project.pk, stored))
+    changes = change_facts(progress, stored, days, partial(repricing.apply, run, prices), has_old_rows=True)
     update_totals(take_turn(project), changes, [])
 
 
@@ -105,13 +104,21 @@ def write_facts(run: Run, progress: Progress, turns: list[Turn], rows: Iterable[
     if not times:
         return None
     days = rollups.days_of(times, ZoneInfo(progress.zone))
+    write = partial(rewrite.apply, sql.copy_as_csv)
+    return change_facts(progress, rewrite.changed, days, write, has_old_rows=bool(rewrite.old_rows))
+
+
+def change_facts(
+    progress: Progress, changed: QuerySet[Fact], days: list[datetime], write: Callable[[], object], has_old_rows: bool
+) -> Changes:
+    """Takes the old facts out of the rollup, writes the new ones, and adds those."""
     before = {}
-    if rewrite.old_rows:
-        rollups.add(progress, rewrite.changed, days, sign=-1)
-        before = conversations.parts_of(run.project_id, rewrite.changed)
-    rewrite.apply(sql.copy_as_csv)
-    rollups.add(progress, rewrite.changed, days)
-    return Changes(days, before, conversations.parts_of(run.project_id, rewrite.changed))
+    if has_old_rows:
+        rollups.add(progress, changed, days, sign=-1)
+        before = conversations.parts_of(progress.pk, changed)
+    write()
+    rollups.add(progress, changed, days)
+    return Changes(days, before, conversations.parts_of(progress.pk, changed))
 
 
 def take_turn(project: Project) -> Progress:

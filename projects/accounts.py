@@ -40,7 +40,7 @@ def first_account(request: HttpRequest, token: str) -> HttpResponse:
         raise Http404
     with transaction.atomic():
         # The lock makes two forms that are sent together take turns.
-        Milestone.objects.select_for_update().get_or_create(name="first-account")
+        Milestone.lock("first-account")
         if has_administrator():
             return redirect("home" if request.user.is_authenticated else "sign-in")
         form = NewAccountForm(request.POST or None, instance=User(is_superuser=True))

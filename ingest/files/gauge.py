@@ -7,7 +7,7 @@ from typing import IO, Any, TypeVar
 from django.http import HttpRequest
 
 from cachemeter_client.logs.lines import MAX_LINE
-from ingest.values import MAX_CONTAINERS, MAX_VALUES, Rejected
+from ingest.values import MAX_CONTAINERS, MAX_VALUES, Rejected, count_containers
 
 T = TypeVar("T")
 
@@ -21,10 +21,6 @@ SEPARATORS = (b",", b";", b"\t", b"|")
 
 class TooLarge(Rejected):
     """An upload gets 413 for it."""
-
-
-def count_containers(data: bytes) -> int:
-    return data.count(b"{") + data.count(b"[")
 
 
 def count_separators(data: bytes) -> int:

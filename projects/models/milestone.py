@@ -16,6 +16,11 @@ class Milestone(models.Model):
         return cls.objects.get_or_create(name=name)[1]
 
     @classmethod
+    def lock(cls, name: str) -> None:
+        """Other callers wait until this transaction ends."""
+        cls.objects.select_for_update().get_or_create(name=name)
+
+    @classmethod
     def renew(cls, name: str, after: timedelta) -> bool:
         """Notes that it has happened again, unless the last time was less than `after` ago."""
         return cls.claim(name) or bool(

@@ -13,7 +13,7 @@ INVITATION_GONE = "That invitation no longer works. Ask the project's owner for 
 
 def take_turns() -> None:
     """Until the transaction ends, so that two requests cannot both make an account for one identity or name."""
-    Milestone.objects.select_for_update().get_or_create(name="single-sign-on")
+    Milestone.lock("single-sign-on")
 
 
 def chosen_invitation(purpose: Purpose) -> Invitation | None:
