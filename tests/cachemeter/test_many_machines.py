@@ -117,7 +117,8 @@ def test_overlapping_batches_give_the_figures_of_one_process(cluster, api):
 
 def test_a_rebuild_is_shared_and_holds_up_no_fresh_calls(cluster):
     server = cluster.machines[0]
-    large, other, records = server.key("large"), server.key("other"), simulated(13_000)
+    # About 30 blocks. A step takes eight at most, so there is a step for each of the four processes.
+    large, other, records = server.key("large"), server.key("other"), simulated(15_000)
     for first in range(0, len(records), 10_000):
         server.post(large, records[first : first + 10_000])
     before = server.get(large)
@@ -132,12 +133,12 @@ def test_a_rebuild_is_shared_and_holds_up_no_fresh_calls(cluster):
             "INSERT INTO ingest_pending (project_id, first_at, first_rank, last_at, last_rank, background) "
             f"SELECT project_id, start, rank, start, rank, true FROM analysis_block WHERE project_id = {project}"
         )
-        # One worker runs at most two steps of a rebuild.
         steps = (
             "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE '%progress%FOR UPDATE'"
         )
-        eventually(lambda: watcher.execute(steps).fetchone()[0] >= 3)
-        server.post(other, record())
+        eventually(lambda: watcher.execute(steps).fetchone()[0] == len(cluster.workers) * BACKLOG.processes)
+        # Dated now, since an older call would wait for one of those processes.
+        server.post(other, record(timestamp=datetime.now(UTC).isoformat()))
         assert server.get(other)["calls"] == 1
         holder.execute("ROLLBACK")
     after = server.get(large)
