@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from cachemeter.contents import printable
+
 if TYPE_CHECKING:
     from projects.models import Project
 
@@ -48,4 +50,4 @@ def look_up(find: Callable[[str], "Project"], name: str) -> "Project":
 
 def described(project: "Project") -> str:
     owners = ", ".join(project.owners().values()) or "the administrators"
-    return f"{project.reference}  {project.name}  (owned by {owners})"
+    return f"{project.reference}  {printable(project.name)}  (owned by {printable(owners)})"

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.test import Client
 
+from cachemeter.commands.project_names import described
 from projects.models import Project, User
 from projects.models.project import UnclearName
 from tests.support.api import record
@@ -71,6 +72,12 @@ def test_two_people_can_each_have_a_project_of_one_name(db):
         Project.named("prod")
     for project in Project.objects.all():
         assert Project.named(f"id:{project.pk}") == project
+
+
+def test_a_list_of_projects_sends_no_control_character_to_the_terminal(db):
+    create("stranger", "prod\x1b[2J")
+    project = Project.objects.get()
+    assert described(project) == rf"id:{project.pk}  'prod\x1b[2J'  (owned by stranger)"
 
 
 def test_a_command_keeps_its_project_when_someone_takes_the_name(db):
