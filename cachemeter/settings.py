@@ -104,6 +104,8 @@ try:
 except ProgrammingError:
     # The parser's message would quote the password.
     raise ImproperlyConfigured("DATABASE_URL is not a valid URL; percent-encode its password") from None
+# The web server's threads. Each can hold a connection.
+WEB_THREADS, UPLOAD_THREADS = 8, 6
 DATABASES = {
     "default": {
         "NAME": database.pop("dbname", None) or database.get("user", "postgres"),
@@ -113,7 +115,7 @@ DATABASES = {
             "connect_timeout": 5,
             "application_name": "cachemeter",
             # A short wait, so that senders get their 503 before they time out.
-            "pool": {"min_size": 1, "max_size": 14, "timeout": 4, "reconnect_timeout": 4},
+            "pool": {"min_size": 1, "max_size": WEB_THREADS + UPLOAD_THREADS, "timeout": 4, "reconnect_timeout": 4},
             **database,
         },
     }

@@ -9,6 +9,8 @@ import sys
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from django.conf import settings
+
 from cachemeter.web import uploads
 from cachemeter.web.calling import Application, Environ, Reply, Scope, environ_of
 from cachemeter.web.receiving import Body, Lobby, Receive
@@ -27,9 +29,8 @@ class Gateway:
     def __init__(self, application: Application) -> None:
         self.application = application
         self.lobby = Lobby()
-        # Each thread can hold a connection: keep the pool's size in the settings at their sum.
-        self.threads = Threads("web", count=8, most_for_one=5)
-        self.upload_threads = Threads("upload", count=6, most_for_one=2)
+        self.threads = Threads("web", count=settings.WEB_THREADS, most_for_one=5)
+        self.upload_threads = Threads("upload", count=settings.UPLOAD_THREADS, most_for_one=2)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         environ = environ_of(scope)
