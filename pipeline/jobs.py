@@ -130,9 +130,8 @@ def catch_up(project_id: int) -> None:
 
 def take_turn(project_id: int, lane: Lane, after: datetime) -> datetime | None:
     """A step, once the project follows its settings. That can take long, so the live lane leaves it to the others."""
-    if lane == Lane.LIVE and is_outdated(project_id):
-        return None
-    return step(project_id, lane, after) if follow_settings(project_id) else None
+    is_ready = follow_settings(project_id, only_if_new=lane == Lane.LIVE)
+    return step(project_id, lane, after) if is_ready else None
 
 
 @transaction.atomic
@@ -160,11 +159,13 @@ def step(project_id: int, lane: Lane, after: datetime = EPOCH) -> datetime | Non
 
 
 @transaction.atomic
-def follow_settings(project_id: int) -> bool:
+def follow_settings(project_id: int, only_if_new: bool = False) -> bool:
     """Starts a new project off, and follows a change of rules, prices or time zone. False if it cannot now."""
     has_progress = Progress.objects.filter(project_id=project_id).exists()
     if has_progress and not is_outdated(project_id):
         return True
+    if has_progress and only_if_new:
+        return False
     if not Lock.NEW_SETTINGS.try_to_take(project_id):
         return False
     Lock.ANALYSIS.take(project_id)
