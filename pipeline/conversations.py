@@ -2,9 +2,11 @@
 
 from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
 from django.db.models import Max, Min, QuerySet
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from analysis.outcomes.kinds import LOST
 from analysis.totals import COST_PARTS
@@ -13,6 +15,8 @@ from ingest.models import StoredCall
 from pipeline.models import Conversation, Fact
 
 SUMS = ("calls", "misses", "prompt", "read", "cost_usd", "lost_usd")
+# A tag with a new value on each call gives a conversation as many labels as calls.
+MOST_LABELS = 20
 
 
 def total(*columns: str) -> str:
@@ -20,8 +24,8 @@ def total(*columns: str) -> str:
 
 
 PARTS = f"""
-    SELECT conversation_key, min(app COLLATE "C"), min(first_at), max(last_at), sum(calls)::bigint, sum(misses)::bigint,
-        sum(prompt)::bigint, sum(read)::bigint, sum(cost_usd), sum(lost_usd)
+    SELECT conversation_key, min(app COLLATE "C"), min(first_at), max(last_at), array_agg(label_id ORDER BY label_id),
+        sum(calls)::bigint, sum(misses)::bigint, sum(prompt)::bigint, sum(read)::bigint, sum(cost_usd), sum(lost_usd)
     FROM (
         SELECT conversation_key, label_id, min(started_at) AS first_at, max(started_at) AS last_at,
             count(*) AS calls, count(*) FILTER (WHERE outcome = ANY(%s)) AS misses,
@@ -31,13 +35,18 @@ PARTS = f"""
     ) row, {labels.JOIN}
     GROUP BY conversation_key
 """
+COLUMNS = ", ".join(["key", "conversation", "app", "first_at", "last_at", "label_ids", *SUMS])
 ADD = f"""
-    INSERT INTO analysis_conversation AS old (project_id, key, conversation, app, first_at, last_at, {", ".join(SUMS)})
-    SELECT %s, key, conversation, app, first_at, last_at, {", ".join(SUMS)}
+    INSERT INTO analysis_conversation AS old (project_id, {COLUMNS}) SELECT %s, {COLUMNS}
     FROM json_populate_recordset(NULL::analysis_conversation, %s)
     ON CONFLICT (project_id, key) DO UPDATE SET app = least(old.app COLLATE "C", excluded.app),
         first_at = least(old.first_at, excluded.first_at), last_at = greatest(old.last_at, excluded.last_at),
-        {", ".join(f"{name} = old.{name} + excluded.{name}" for name in SUMS)}
+        label_ids = excluded.label_ids, {", ".join(f"{name} = old.{name} + excluded.{name}" for name in SUMS)}
+"""
+# One probe of the index for each key, whatever the planner believes of the table's size.
+STORED_LABELS = """
+    SELECT wanted, label_ids FROM unnest(%s::bigint[]) wanted, LATERAL (
+        SELECT label_ids FROM analysis_conversation WHERE project_id = %s AND key = wanted LIMIT 1) stored
 """
 
 
@@ -48,6 +57,7 @@ class Part(Struct, gc=False):
     app: str
     first_at: datetime
     last_at: datetime
+    label_ids: list[int]
     calls: int = 0
     misses: int = 0
     prompt: int = 0
@@ -83,7 +93,7 @@ def apply(project_id: int, before: Parts, after: Parts, names: dict[int, str]) -
         changes.append(difference(old, new))
         changes[-1].conversation = names.get(key, "")
     if changes:
-        sql.execute(ADD, [project_id, sql.as_json(changes)])
+        sql.execute(ADD, [project_id, sql.as_json(with_stored_labels(project_id, changes))])
     for key in shrunk:
         fit_to_calls(project_id, key)
 
@@ -92,10 +102,23 @@ def difference(old: Part | None, new: Part | None) -> Part:
     if old is None:
         assert new
         return new
-    change = new or Part(old.key, old.app, old.first_at, old.last_at)
+    change = new or Part(old.key, old.app, old.first_at, old.last_at, [])
     for name in SUMS:
         setattr(change, name, getattr(change, name) - getattr(old, name))
     return change
+
+
+def with_stored_labels(project_id: int, changes: list[Part]) -> list[dict[str, Any]]:
+    """Rows for ADD. The labels are joined here, because Citus allows no subquery in ON CONFLICT."""
+    keys = [change.key for change in changes]
+    stored = dict(sql.fetch(STORED_LABELS, [sql.array_of(keys), project_id]))
+    rows = []
+    for change in changes:
+        earlier = stored.get(change.key, [])
+        label_ids = sorted({*(earlier or ()), *change.label_ids})
+        has_too_many = earlier is None or len(label_ids) > MOST_LABELS
+        rows.append(asdict(change) | {"label_ids": None if has_too_many else label_ids})
+    return rows
 
 
 def fit_to_calls(project_id: int, key: int) -> None:

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.functions import RandomUUID
 from django.db import models
 
@@ -132,6 +133,9 @@ class Conversation(models.Model):
     read = models.BigIntegerField()
     cost_usd = money(null=False)
     lost_usd = money(null=False)
+    label_ids = ArrayField(
+        models.BigIntegerField(), null=True, help_text="All that its calls have had. Null if too many."
+    )
 
     class Meta:
         indexes = [models.Index(fields=["project", "last_at"], name="conversation_by_time")]

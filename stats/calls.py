@@ -51,7 +51,7 @@ COMPARED_CALLS = """
 def with_conditions(rows: QuerySet[Any], selection: Selection) -> QuerySet[Any]:
     rows = rows.filter(selection.during("started_at"))
     for condition in dimensions.conditions_on_facts(selection):
-        rows = rows.filter(RawSQL(condition.replace("%", "%%"), [], BooleanField()))
+        rows = rows.filter(dimensions.as_expression(condition))
     return rows
 
 

@@ -10,11 +10,16 @@ from django.db.models import Q, QuerySet
 from analysis.outcomes.kinds import ANY_MISS
 from analysis.totals import COST_PARTS, hit_rate
 from ingest import sql
+from ingest.values import EPOCH
 from pipeline.conversations import SUMS, parts_of, total
 from pipeline.models import Conversation, Fact
 from stats import dimensions
 from stats.calls import facts_in
 from stats.selection import Selection
+
+# When a filter selects a part of more conversations than this, all the facts in the range are read.
+MOST_CUT = 2000
+MOST_SPANS = 500
 
 
 class Sort(NamedTuple):
@@ -104,20 +109,46 @@ def ranked(selection: Selection, sort: Sort, limit: int, offset: int) -> tuple[d
 
 def split_by_source(selection: Selection) -> tuple[QuerySet[Conversation] | None, QuerySet[Fact] | None]:
     """A conversation that is selected whole has its figures stored. Any other is added up from its facts."""
-    if selection.filters:
+    if not all(dimensions.dimension(name).in_label for name in selection.filters):
         return None, facts_in(selection)
     stored = Conversation.objects.filter(project=selection.project)
-    inside = selection.during("first_at") & selection.during("last_at")
-    is_cut = Q(pk__in=[])
-    for edge in filter(None, (selection.start, selection.end)):
-        is_cut |= Q(first_at__lt=edge, last_at__gte=edge)
-    cut = list(stored.filter(is_cut))
-    return stored.filter(inside), facts_of(selection, cut) if cut else None
+    if selection.start:
+        stored = stored.filter(last_at__gte=selection.start)
+    if selection.end:
+        stored = stored.filter(first_at__lt=selection.end)
+    is_whole = selection.during("first_at") & selection.during("last_at")
+
+    if passes := dimensions.condition_on_label_id(selection):
+        stored = stored.filter(may_have_a_label(passes))
+        # Stored figures also count the calls that retention has deleted, which a filter never selects.
+        is_whole &= ~may_have_a_label(f"NOT ({passes})") & Q(first_at__gte=selection.project.sealed_before or EPOCH)
+        cut = list(stored.exclude(is_whole)[: MOST_CUT + 1])
+        if len(cut) > MOST_CUT:
+            return None, facts_in(selection)
+    else:
+        cut = list(stored.exclude(is_whole))
+    return stored.filter(is_whole), facts_of(selection, cut) if cut else None
+
+
+def may_have_a_label(condition: str) -> Q:
+    """A conversation with too many labels to store may have any."""
+    statement = f"label_ids IS NULL OR EXISTS (SELECT FROM unnest(label_ids) label_id WHERE {condition})"
+    return Q(dimensions.as_expression(statement))
 
 
 def facts_of(selection: Selection, conversations: list[Conversation]) -> QuerySet[Fact]:
-    """Facts are indexed by time alone, so only the time that these conversations span is read."""
-    first = min(conversation.first_at for conversation in conversations)
-    last = max(conversation.last_at for conversation in conversations)
+    """Facts are indexed by time alone, so only the times that these conversations span are read."""
+    during = Q(*[("started_at__range", span) for span in spans_of(conversations)], _connector=Q.OR)
     is_theirs = sql.is_among("conversation_key", "bigint", [conversation.key for conversation in conversations])
-    return facts_in(selection).filter(is_theirs, started_at__range=(first, last))
+    return facts_in(selection).filter(is_theirs, during)
+
+
+def spans_of(conversations: list[Conversation]) -> list[tuple[datetime, datetime]]:
+    """Their first and last times, joined where they overlap. Too many for one statement become a single span."""
+    spans: list[tuple[datetime, datetime]] = []
+    for first, last in sorted(map(attrgetter("first_at", "last_at"), conversations)):
+        if spans and first <= spans[-1][1]:
+            spans[-1] = spans[-1][0], max(spans[-1][1], last)
+        else:
+            spans.append((first, last))
+    return spans if len(spans) <= MOST_SPANS else [(spans[0][0], spans[-1][1])]

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from django.db.models import BooleanField
+from django.db.models.expressions import RawSQL
 from psycopg.sql import quote
 
 from analysis import prompt_sizes
@@ -70,19 +72,26 @@ def condition(name: str, values: tuple[str, ...]) -> str:
     return f"({' OR '.join(choices)})"
 
 
+def as_expression(condition: str) -> RawSQL:
+    """For a QuerySet's filter, which would take a percent sign in users' text for a parameter."""
+    return RawSQL(condition.replace("%", "%%"), [], BooleanField())
+
+
 def conditions_on_rollup(selection: Selection) -> list[str]:
     return [condition(name, values) for name, values in selection.filters.items()]
 
 
 def conditions_on_facts(selection: Selection) -> list[str]:
-    own, on_label = [], []
-    for name, values in selection.filters.items():
-        if dimension(name).in_label:
-            on_label.append(condition(name, values))
-        else:
-            own.append(condition(name, values))
-    if on_label:
-        labels = f"SELECT id FROM ingest_label WHERE project_id = {selection.project.pk} AND {' AND '.join(on_label)}"
-        # Without `IS TRUE` the subquery becomes a join, which may run it again for each row.
-        own.append(f"(label_id IN ({labels})) IS TRUE")
-    return own
+    own = [condition(name, values) for name, values in selection.filters.items() if not dimension(name).in_label]
+    on_label = condition_on_label_id(selection)
+    return [*own, on_label] if on_label else own
+
+
+def condition_on_label_id(selection: Selection) -> str | None:
+    """For the filters that a label answers, if there are any."""
+    on_label = [condition(name, values) for name, values in selection.filters.items() if dimension(name).in_label]
+    if not on_label:
+        return None
+    labels = f"SELECT id FROM ingest_label WHERE project_id = {selection.project.pk} AND {' AND '.join(on_label)}"
+    # Without `IS TRUE` the subquery becomes a join, which may run it again for each row.
+    return f"(label_id IN ({labels})) IS TRUE"

@@ -86,6 +86,7 @@ def test_a_projects_statements_go_to_one_node(api, browser_client, monkeypatch):
     api.send(*tangled_records(Random(1))).send(record(id="one")).send(record(id="two")).send(record(id="two", output=1))
     for route in ("summary", "series", "calls"):
         api.get(route)
+    api.get("conversations", app="a")
     Discount.objects.create(project=api.project, percent=Decimal(5))
     jobs.reprice(api.project)
     api.get("summary")

@@ -3,7 +3,9 @@
 import json
 import re
 import subprocess
+from collections import Counter
 from pathlib import Path
+from urllib.parse import urlencode
 
 import psycopg
 import pytest
@@ -12,6 +14,10 @@ from cachemeter import backups, paths
 from tests.support.servers import Server, administer, eventually
 
 RELEASES = Path(__file__).parents[1] / "releases"
+OPEN_WITHOUT_LABELS = """
+    SELECT conversation FROM analysis_conversation JOIN projects_project project ON project.id = project_id
+    WHERE label_ids IS NULL AND first_at >= coalesce(sealed_before, '-infinity')
+"""
 
 
 def without_new_fields(now, released):
@@ -57,12 +63,25 @@ def assert_is_as_released(server, dump):
     assert server.http.get("/").headers["Location"].startswith("/sign-in/")
 
 
+def assert_conversations_can_be_filtered(server, dump):
+    key = json.loads(dump.with_suffix(".json").read_text())["key"]
+    calls = [call for call in server.get(key, "calls?limit=10000")["results"] if call["conversation"]]
+    assert calls
+    for app in {call["app"] for call in calls}:
+        listed = server.get(key, f"conversations?{urlencode({'app': app, 'limit': 10_000})}")["results"]
+        expected = Counter(call["conversation"] for call in calls if call["app"] == app)
+        assert {row["conversation"]: row["calls"] for row in listed} == expected
+    with server.database() as database:
+        assert database.execute(OPEN_WITHOUT_LABELS).fetchall() == []
+
+
 @pytest.mark.parametrize("dump", sorted(RELEASES.glob("*.dump")), ids=lambda dump: dump.stem)
 def test_a_released_database_opens_with_the_same_figures(scratch, dump):
     server = Server(scratch / f"release {dump.stem.replace('.', '_')}")
     assert server.run("restore", dump).returncode == 0
     with server:
         assert_is_as_released(server, dump)
+        assert_conversations_can_be_filtered(server, dump)
 
 
 def test_an_upgrade_that_is_killed_carries_on_at_the_next_start(scratch, django_db_setup):

@@ -21,7 +21,9 @@ from tests.support.traffic import crowded_records, tangled_records
 def everything(api):
     calls = sorted(api.calls(), key=repr)
     rollups = Rollup.objects.filter(project=api.project).values_list("started_at", *DIMENSIONS, "tags", *MEASURES)
-    conversations = [row | {"project_id": 0} for row in Conversation.objects.filter(project=api.project).values()]
+    # A conversation also keeps the labels that repeats have replaced, which changes no answer.
+    stored = Conversation.objects.filter(project=api.project).values()
+    conversations = [row | {"project_id": 0, "label_ids": None} for row in stored]
     return calls, sorted(rollups, key=repr), sorted(conversations, key=repr), api.get("series", interval="hour")
 
 
