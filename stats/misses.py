@@ -1,22 +1,32 @@
 """Where misses cluster: by idle time, by what changed, by fix, and by hour of the week."""
 
 from collections import Counter, defaultdict
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 from analysis.outcomes.kinds import ANY_MISS
 from analysis.outcomes.remedies import USUAL_REMEDIES, merged_remedies
-from analysis.totals import Totals
+from analysis.periods import Interval
+from analysis.totals import Summary, Totals
 from stats.query import Query
 from stats.selection import Selection
+from stats.summaries import of_groups
 
 MOST_CHANGES = 10
+# The index of misses holds these, so they need no read of the table.
+LOSS_MEASURES = ("calls", "lost_usd")
 
 
 def losses(selection: Selection, *groups: str, order: tuple[str, ...] = ()) -> dict[tuple[Any, ...], Totals]:
     """Leaves out the misses that lack the last group's value."""
-    found = Query(selection.where("outcome", ANY_MISS), groups, order, measures=("calls", "lost_usd")).run()
+    found = Query(selection.where("outcome", ANY_MISS), groups, order, LOSS_MEASURES).run()
     return {values: totals for values, totals in found.items() if values[-1] is not None}
+
+
+def losses_over_time(selection: Selection, interval: Interval) -> dict[datetime, Summary]:
+    query = Query(selection.where("outcome", ANY_MISS), (interval,), measures=LOSS_MEASURES)
+    return {start: summary for (start,), summary in of_groups(query).items()}
 
 
 def by_gap(selection: Selection) -> dict[tuple[str, int], Decimal]:
@@ -33,7 +43,7 @@ def by_app_and_remedy(selection: Selection) -> dict[tuple[str, str, str | None],
     """By app, outcome and the key of the fix. An expiry has none."""
     misses = selection.where("outcome", *selection.filters.get("outcome", (ANY_MISS,)))
     by_app: dict[str, dict[tuple[str, str], Totals]] = defaultdict(dict)
-    groups = Query(misses, ("app", "outcome", "remedy"), measures=("calls", "lost_usd")).run()
+    groups = Query(misses, ("app", "outcome", "remedy"), measures=LOSS_MEASURES).run()
     for (app, outcome, remedy), totals in groups.items():
         by_app[app][outcome, remedy or USUAL_REMEDIES.get(outcome, "")] = totals
     found: dict[tuple[str, str, str | None], Totals] = defaultdict(Totals)

@@ -19,7 +19,7 @@ from dashboard.scope import Scope
 from stats import summaries
 from stats.agents import agent_apps
 from stats.calls import dearest_misses, explain
-from stats.misses import by_app_and_remedy, by_change, by_gap, by_weekday_and_hour
+from stats.misses import by_app_and_remedy, by_change, by_gap, by_weekday_and_hour, losses_over_time
 from stats.query import Query
 from stats.selection import Selection
 
@@ -60,7 +60,7 @@ def figures(scope: Scope) -> dict[str, Any]:
         "dearest": [(item, evidence(item)) for item in worst],
         "changes": [(CHANGED.get(name, name), totals.calls, totals.lost_usd) for name, totals in by_change(selection)],
         "charts": {
-            "over_time": charts.over_time(Timeline(scope, summaries.series(selection, scope.interval))),
+            "over_time": charts.over_time(Timeline(scope, losses_over_time(selection, scope.interval))),
             "by_app": charts.by_app(scope, summaries.breakdown(only_misses, "app")),
             "gaps": charts.gaps(by_gap(selection)),
             "heatmap": charts.heatmap(by_weekday_and_hour(selection)),
