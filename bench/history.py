@@ -23,13 +23,14 @@ from stats.models import ReplayJob
 from stats.selection import Selection
 
 PAGES = {
-    "Overview": "",
-    "Explore": "explore/",
-    "Users": "users/",
-    "Misses": "misses/",
-    "Calls": "calls/",
-    "Conversations": "conversations/",
-    "Advisor": "advisor/",
+    "Overview": "?",
+    "Explore": "explore/?",
+    "Users": "users/?",
+    "One user": "user/?user=u-7",
+    "Misses": "misses/?",
+    "Calls": "calls/?",
+    "Conversations": "conversations/?",
+    "Advisor": "advisor/?",
 }
 VARIANTS = {
     "whole": "",
@@ -64,7 +65,7 @@ def page_paths(project: Project) -> dict[str, str]:
     paths = {}
     for name, path in PAGES.items():
         for length, query in ranges.items():
-            paths[f"{name}, {length}"] = f"{path}?{query}"
+            paths[f"{name}, {length}"] = f"{path}&{query}"
     paths["Report, one month"] = f"reports/{Month.at(now, project.zone).previous.name}/?"
     paths["Report list"] = "reports/?"
     return paths

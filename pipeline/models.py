@@ -15,6 +15,9 @@ from projects.models import Project
 IS_A_MISS = models.Q(outcome__in=[outcome.value for outcome in LOST])
 # Misses are few and far apart in the table, so their index holds all that the Misses page reads.
 OF_A_MISS = ("id", "label_id", "calls", "lost_tokens", "gap_range", "outcome", "changed", "remedy", "lost_usd")
+# The index of users begins with the week, so that new facts all land in a small part of it.
+WEEK = "interval '168 hours'"
+WEEK_OF = f"date_bin({WEEK}, %(expressions)s, 'epoch')"
 
 
 def money(null: bool = True) -> "models.DecimalField[Decimal, Decimal]":
@@ -98,6 +101,13 @@ class Fact(Measures):
             ),
             models.Index(
                 fields=["project", "started_at"], condition=models.Q(outcome="compacted"), name="compactions_by_time"
+            ),
+            models.Index(
+                "project",
+                models.Func("started_at", template=WEEK_OF),
+                "end_user",
+                condition=models.Q(end_user__isnull=False),
+                name="users_by_week",
             ),
         ]
 

@@ -50,7 +50,8 @@ COMPARED_CALLS = """
 
 def with_conditions(rows: QuerySet[Any], selection: Selection) -> QuerySet[Any]:
     rows = rows.filter(selection.during("started_at"))
-    for condition in dimensions.conditions_on_facts(selection):
+    conditions_of = dimensions.conditions_on_facts if rows.model is Fact else dimensions.conditions_on_calls
+    for condition in conditions_of(selection):
         rows = rows.filter(dimensions.as_expression(condition))
     return rows
 

@@ -10,6 +10,7 @@ from psycopg.sql import quote
 from analysis import prompt_sizes
 from analysis.outcomes.kinds import ANY_MISS, LOST, UNREAD
 from pipeline.facts import PROMPT_SIZE, conversation_key
+from pipeline.models import WEEK, WEEK_OF
 from stats.selection import MISSING, Selection
 
 # "tag.team" is the dimension of the tag "team".
@@ -82,6 +83,25 @@ def conditions_on_rollup(selection: Selection) -> list[str]:
 
 
 def conditions_on_facts(selection: Selection) -> list[str]:
+    conditions = conditions_on_calls(selection)
+    if MISSING not in selection.filters.get("user", [MISSING]):
+        conditions.append(in_its_weeks(selection))
+    return conditions
+
+
+def in_its_weeks(selection: Selection) -> str:
+    """True of every selected fact. It lets PostgreSQL look users up in their index, one week at a time."""
+    of_project = f"FROM analysis_fact WHERE project_id = {selection.project.pk}"
+    first = f"greatest((SELECT min(started_at) {of_project}), {quote(selection.start)})"
+    last = f"least((SELECT max(started_at) {of_project}), {quote(selection.end)})"
+    return f"{week_of('started_at')} = ANY(ARRAY(SELECT generate_series({week_of(first)}, {last}, {WEEK})))"
+
+
+def week_of(time: str) -> str:
+    return WEEK_OF % {"expressions": time}
+
+
+def conditions_on_calls(selection: Selection) -> list[str]:
     own = [condition(name, values) for name, values in selection.filters.items() if not dimension(name).in_label]
     on_label = condition_on_label_id(selection)
     return [*own, on_label] if on_label else own

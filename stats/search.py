@@ -1,6 +1,6 @@
 """Finds a project's apps, users or tag values by a part of their name, for pickers.
 
-Users, and the values of some tags, are too many for the rollup, and an index of them would slow every write.
+Users, and the values of some tags, are too many for the rollup, and no index finds a part of a name.
 So one search reads a bounded number of rows, newest first, and says where the next should go on.
 """
 

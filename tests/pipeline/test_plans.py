@@ -4,7 +4,7 @@ import pytest
 
 from ingest import sql
 from pipeline import blocks, queue
-from stats import replays
+from stats import replays, summaries
 from stats.selection import Selection
 from tests.support.api import record
 
@@ -63,6 +63,15 @@ def test_a_record_is_compared_with_few_of_the_calls_that_share_its_id(api, belie
     before = dict(sql.fetch(ROWS_READ))
     assert api.post(records[::100]).json()["duplicates"] == 10
     assert max(rows - before[table] for table, rows in sql.fetch(ROWS_READ)) < 500
+
+
+def test_one_users_figures_are_found_without_reading_the_others_calls(api):
+    hours = range(0, CALLS * 3600, 3600)
+    api.send(*(record(-seconds, user=f"u{number % 300}") for number, seconds in enumerate(hours))).get("summary")
+    sql.execute("ANALYZE analysis_fact")
+    before = dict(sql.fetch(ROWS_READ))["analysis_fact"]
+    assert summaries.total(Selection.whole(api.project).where("user", "u0", "u299")).calls == 20
+    assert dict(sql.fetch(ROWS_READ))["analysis_fact"] - before < 100
 
 
 def test_many_new_labels_are_found_quickly_after_the_table_was_analysed_with_one(api):
