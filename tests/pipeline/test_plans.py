@@ -5,6 +5,7 @@ import pytest
 from ingest import sql
 from pipeline import blocks, queue
 from stats import replays, summaries
+from stats.query import Query, select_groups
 from stats.selection import Selection
 from tests.support.api import record
 
@@ -70,8 +71,12 @@ def test_one_users_figures_are_found_without_reading_the_others_calls(api):
     api.send(*(record(-seconds, user=f"u{number % 300}") for number, seconds in enumerate(hours))).get("summary")
     sql.execute("ANALYZE analysis_fact")
     before = dict(sql.fetch(ROWS_READ))["analysis_fact"]
-    assert summaries.total(Selection.whole(api.project).where("user", "u0", "u299")).calls == 20
+    two_users = Selection.whole(api.project).where("user", "u0", "u299")
+    assert summaries.total(two_users).calls == 20
     assert dict(sql.fetch(ROWS_READ))["analysis_fact"] - before < 100
+    # Without the weeks, as few rows are read, but all of the project's part of the index is.
+    plan = sql.fetch(f"EXPLAIN {select_groups(Query(two_users), use_rollup=True)}")
+    assert any("Index Cond" in line and "date_bin" in line for (line,) in plan), plan
 
 
 def test_many_new_labels_are_found_quickly_after_the_table_was_analysed_with_one(api):
