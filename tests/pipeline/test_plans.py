@@ -67,9 +67,12 @@ def test_a_record_is_compared_with_few_of_the_calls_that_share_its_id(api, belie
 
 
 def test_one_users_figures_are_found_without_reading_the_others_calls(api):
+    sql.execute("TRUNCATE analysis_fact")  # the dead rows of other tests would sway the planner
     hours = range(0, CALLS * 3600, 3600)
     api.send(*(record(-seconds, user=f"u{number % 300}") for number, seconds in enumerate(hours))).get("summary")
     sql.execute("ANALYZE analysis_fact")
+    # In a small table, reading everything costs about the same.
+    sql.execute("UPDATE pg_class SET reltuples = 100 * reltuples WHERE oid = 'analysis_fact'::regclass")
     before = dict(sql.fetch(ROWS_READ))["analysis_fact"]
     two_users = Selection.whole(api.project).where("user", "u0", "u299")
     assert summaries.total(two_users).calls == 20
