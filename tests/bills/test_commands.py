@@ -18,9 +18,10 @@ from tests.bills.admin_api import KEY, AdminApi, serving
 from tests.bills.ledgers import EXPORTS, HAIKU, entries, sample
 from tests.conformance.apps.manual import snippet
 
-TODAY = datetime.now(UTC).date()
-FORTY_DAYS = ("--from", TODAY - timedelta(days=40))
-TWO_DAYS = ("--from", TODAY - timedelta(days=2))
+
+def days_ago(count):
+    """Asked in each test, since the suite may run past midnight."""
+    return datetime.now(UTC).date() - timedelta(days=count)
 
 
 @pytest.fixture
@@ -59,20 +60,20 @@ def totals():
 
 @pytest.mark.parametrize(("name", "models"), [("anthropic", 2), ("openai", 1)])
 def test_fetching_follows_pages_and_a_later_fetch_replaces_its_days(run, provider, name, models):
-    assert run("bills", "fetch", name, *FORTY_DAYS).count("40 days new") == 2
+    assert run("bills", "fetch", name, "--from", days_ago(40)).count("40 days new") == 2
     assert totals() == (40_000 * models, 50 * models)
-    assert "imported before" in run("bills", "fetch", name, *FORTY_DAYS)
+    assert "imported before" in run("bills", "fetch", name, "--from", days_ago(40))
     stored = Line.objects.count()
 
     provider.fresh = 1500
-    assert "2 days replaced" in run("bills", "fetch", name, *TWO_DAYS)
+    assert "2 days replaced" in run("bills", "fetch", name, "--from", days_ago(2))
     assert totals() == (41_000 * models, 50 * models)
     assert Line.objects.count() == stored
     assert KEY not in serializers.serialize("json", Export.objects.all())
 
 
 def test_it_asks_as_anthropics_sdk_does(run, provider):
-    run("bills", "fetch", "anthropic", *TWO_DAYS, "--workspace", "wrkspc_a")
+    run("bills", "fetch", "anthropic", "--from", days_ago(2), "--workspace", "wrkspc_a")
     path, query, headers = provider.requests[0]
     usage = anthropic.Anthropic(api_key=KEY).beta.organization.analytics.usage
     assert sum(row.usage.uncached_input_tokens for row in usage.list(**query)) == totals()[0] == 4000
@@ -86,7 +87,7 @@ def test_it_asks_as_anthropics_sdk_does(run, provider):
 def test_it_waits_as_it_is_told_and_starts_again_after_an_expired_cursor(run, provider):
     provider.faults = {1: (429, {"retry-after": 31}), 2: (529, {}), 3: (None, {}), 4: (429, {"retry-after-ms": 20})}
     provider.faults[6] = (410, {})
-    run("bills", "fetch", "anthropic", *FORTY_DAYS)
+    run("bills", "fetch", "anthropic", "--from", days_ago(40))
     assert provider.waits == [31, 1, 2, 0.02]
     assert totals() == (80_000, 100)
 
@@ -96,30 +97,30 @@ def test_it_waits_as_it_is_told_and_starts_again_after_an_expired_cursor(run, pr
 )
 def test_a_failure_halfway_stores_nothing(run, provider, fault, attempts):
     provider.faults = dict.fromkeys(range(4, 20), fault)
-    said = run("bills", "fetch", "openai", *FORTY_DAYS, status=1)
+    said = run("bills", "fetch", "openai", "--from", days_ago(40), status=1)
     assert f"/organization/costs with {fault[0]}: Not now, [key]. Nothing was stored." in said
     assert (len(provider.requests), Export.objects.count()) == (3 + attempts, 0)
 
 
 def test_the_older_reports_serve_where_analytics_does_not(run, provider):
     provider.faults = {1: (400, {})}
-    assert "Trying its older reports" in run("bills", "fetch", "anthropic", *FORTY_DAYS)
+    assert "Trying its older reports" in run("bills", "fetch", "anthropic", "--from", days_ago(40))
     assert totals() == (80_000, 100)
     run("bills", "fetch", "anthropic", "--from", "2025-12-30", "--to", "2025-12-31", "--workspace", f"wrkspc_{HAIKU}")
     assert totals()[1] == Decimal("102.50")
 
 
 def test_a_day_that_comes_for_two_ranges_counts_once(run, provider, monkeypatch):
-    yesterday = admin_api.anthropic_days({"starting_at": f"{TODAY - timedelta(1)}T00Z", "ending_at": f"{TODAY}T00Z"})
+    yesterday = admin_api.anthropic_days({"starting_at": f"{days_ago(1)}T00Z", "ending_at": f"{days_ago(0)}T00Z"})
     monkeypatch.setattr(admin_api, "anthropic_days", lambda query: yesterday)
-    run("bills", "fetch", "anthropic", *FORTY_DAYS)
+    run("bills", "fetch", "anthropic", "--from", days_ago(40))
     assert totals() == (2000, Decimal("2.50"))
 
 
 def test_days_that_anthropic_has_not_counted_yet_are_not_taken_for_idle(run, provider):
     provider.refreshed_at = datetime.now(UTC) - timedelta(days=2)
-    assert "Fetch again later" in run("bills", "fetch", "anthropic", *TWO_DAYS)
-    assert {entry.day for entry in entries(Project.named("shop"))} == {TODAY - timedelta(days=2)}
+    assert "Fetch again later" in run("bills", "fetch", "anthropic", "--from", days_ago(2))
+    assert {entry.day for entry in entries(Project.named("shop"))} == {days_ago(2)}
 
 
 def test_a_wrong_or_missing_key_is_named_and_never_shown(run, monkeypatch):
@@ -128,7 +129,7 @@ def test_a_wrong_or_missing_key_is_named_and_never_shown(run, monkeypatch):
     assert "does not accept the key in OPENAI_ADMIN_KEY" in said and "sk-wrong" not in said
     monkeypatch.delenv("OPENAI_ADMIN_KEY")
     assert "Set OPENAI_ADMIN_KEY" in run("bills", "fetch", "openai", status=1)
-    assert "must not be after" in run("bills", "fetch", "openai", "--from", TODAY, status=2)
+    assert "must not be after" in run("bills", "fetch", "openai", "--from", days_ago(0), status=2)
     assert not Project.objects.exists()
 
 

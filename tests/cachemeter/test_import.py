@@ -38,7 +38,7 @@ def test_watch_sends_a_growing_log_to_another_server(server, scratch, tmp_path):
 
 
 def test_a_deleted_demo_stays_deleted(db, monkeypatch):
-    monkeypatch.setattr(demo, "DAYS", 1)
+    monkeypatch.setattr(demo, "DAYS", 2)  # so that a whole day has ended, at any hour
     demo.create_once()
     Project.objects.get(simulated=True).delete()
     demo.create_once()
