@@ -137,7 +137,7 @@ def may_have_a_label(condition: str) -> Q:
 
 
 def facts_of(selection: Selection, conversations: list[Conversation]) -> QuerySet[Fact]:
-    """Facts are indexed by time alone, so only the times that these conversations span are read."""
+    """Facts have no index by conversation, so only the times that these conversations span are read."""
     during = Q(*[("started_at__range", span) for span in spans_of(conversations)], _connector=Q.OR)
     is_theirs = sql.is_among("conversation_key", "bigint", [conversation.key for conversation in conversations])
     return facts_in(selection).filter(is_theirs, during)
